@@ -1,0 +1,16 @@
+"""What runs during training: measures, logs, checkpoints and the export."""
+
+from datamodules.lazy_exports import lazy_exports
+
+_HOMES = {
+    "Agreement": "agreement",
+    "Checkpoints": "checkpoints",
+    "Export": "export",
+    "FillMask": "fill_mask",
+    "ProbeScores": "probe_scores",
+    "Progress": "progress",
+    "PseudoPerplexity": "pseudo_perplexity",
+    "TrainingLog": "training_log",
+}
+__all__ = list(_HOMES)
+__getattr__ = lazy_exports(__name__, _HOMES)

@@ -1,0 +1,24 @@
+"""Checkpoint files that appear whole. Lightning's own writer swallows a PermissionError."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch.plugins.io import CheckpointIO
+
+from datamodules.models.checkpoint_files import read_checkpoint
+from datamodules.storage.atomic import whole_file
+from datamodules.storage.formats import FORMATS
+
+
+class WholeCheckpointIO(CheckpointIO):
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, *_: Any, **__: Any) -> None:
+        checkpoint.setdefault("gramprobe", {"format": FORMATS["checkpoint"]})
+        with whole_file(Path(path)) as scratch, scratch.open("wb") as file:
+            torch.save(checkpoint, file)
+
+    def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
+        return read_checkpoint(Path(path))
+
+    def remove_checkpoint(self, path: Any) -> None:
+        Path(path).unlink(missing_ok=True)

@@ -1,0 +1,16 @@
+"""The trained model as a Hugging Face folder."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lightning.pytorch import Callback, Trainer
+
+
+class Export(Callback):
+    """Writes the run's `model/` when training ends."""
+
+    def on_fit_end(self, trainer: Trainer, pl_module: Any) -> None:
+        if trainer.is_global_zero:
+            model = replace(pl_module.language_model, step=trainer.global_step)
+            model.export(Path(trainer.default_root_dir) / "model")

@@ -1,0 +1,32 @@
+"""Send figures to every logger of a Trainer."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from lightning.pytorch import Trainer
+from lightning.pytorch.loggers import WandbLogger
+
+from callbacks.run_log import RunLog
+from datamodules.storage.results import Row
+
+FILL_MASK_COLUMNS = ("step", "text", "rank", "guess", "value")
+
+
+def record_metrics(trainer: Trainer, metrics: Mapping[str, float], step: int) -> None:
+    trainer.callback_metrics.update({name: torch.tensor(v) for name, v in metrics.items()})
+    for logger in trainer.loggers:
+        logger.log_metrics(dict(metrics), step)
+
+
+def record_results(trainer: Trainer, rows: Sequence[Row], step: int) -> None:
+    """Rows with a `guess` make the fill-mask table; the rest are logged as `task/metric`."""
+    rows = [{"step": step, **row} for row in rows]
+    guesses = [[row[name] for name in FILL_MASK_COLUMNS] for row in rows if "guess" in row]
+    scalars = {f"{row['task']}/{row['metric']}": row["value"] for row in rows if "guess" not in row}
+    if scalars:
+        record_metrics(trainer, scalars, step)
+    for logger in trainer.loggers:
+        if isinstance(logger, RunLog):
+            logger.log_results(rows)
+        elif isinstance(logger, WandbLogger) and guesses:
+            logger.log_table("fill_mask", list(FILL_MASK_COLUMNS), guesses, step=step)

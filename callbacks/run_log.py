@@ -1,0 +1,61 @@
+"""The CSV logs of a run folder. Lightning's CSVLogger would erase them on a resume."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from lightning.pytorch.loggers import Logger
+from lightning.pytorch.utilities import rank_zero_only
+
+from datamodules.storage.atomic import write_text
+from datamodules.storage.results import Row, read_results, write_results
+
+
+class RunLog(Logger):
+    """Keeps `metrics.csv` (step, metric, value) and `results.csv` in `folder`.
+
+    Args:
+        folder: Where the files go.
+        model: The `model` column of the results.
+        resumed_at: The step of the checkpoint that the run resumes from. Later rows are dropped,
+            since they are about to be logged again.
+    """
+
+    def __init__(self, folder: Path, model: str, resumed_at: int | None = None) -> None:
+        super().__init__()
+        self._metrics, self._results = folder / "metrics.csv", folder / "results.csv"
+        self._model = model
+        self.rows: list[Row] = []
+        self._rewind(-1 if resumed_at is None else resumed_at)
+
+    @property
+    def name(self) -> str:
+        return self._model
+
+    @property
+    def version(self) -> str:
+        return ""
+
+    @rank_zero_only
+    def _rewind(self, step: int) -> None:
+        lines = self._metrics.read_text("utf-8").split("\n") if self._metrics.exists() else []
+        # The last piece is empty, or a line that a kill cut short.
+        kept = [line for line in lines[1:-1] if int(line.partition(",")[0]) <= step]
+        write_text(self._metrics, "\n".join(["step,metric,value", *kept, ""]))
+        if self._results.exists():
+            self.rows = [row for row in read_results(self._results) if row.get("step", 0) <= step]
+
+    def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
+        """The run folder's config.yaml holds these."""
+
+    @rank_zero_only
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        with self._metrics.open("a", encoding="utf-8", newline="") as file:
+            rows = ((step or 0, name, f"{value:.8g}") for name, value in metrics.items())
+            csv.writer(file, lineterminator="\n").writerows(rows)
+
+    @rank_zero_only
+    def log_results(self, rows: Sequence[Row]) -> None:
+        self.rows += [{"model": self._model, **row} for row in rows]
+        write_results(self._results, self.rows)

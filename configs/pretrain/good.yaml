@@ -1,0 +1,2 @@
+extends: pretrain/base
+name: good

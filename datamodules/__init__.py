@@ -1,0 +1,13 @@
+"""LightningDataModules, and the linguistics that they use."""
+
+from datamodules.lazy_exports import lazy_exports
+
+_HOMES = {
+    "PretrainingData": "pretraining.datamodule",
+    "ProbeData": "probing.datamodule",
+    "Spoiler": "spoiling.spoiler",
+    "UserError": "errors",
+    "load_model": "models.loading",
+}
+__all__ = list(_HOMES)
+__getattr__ = lazy_exports(__name__, _HOMES)

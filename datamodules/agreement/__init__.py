@@ -1,0 +1,1 @@
+"""Minimal pairs, from a treebank or from a file."""

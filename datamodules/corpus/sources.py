@@ -1,0 +1,82 @@
+"""The lines of a corpus: text files, subtitles and Hugging Face data sets."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from datamodules.errors import UserError
+from datamodules.storage.hashing import file_hash
+from datamodules.text.decoding import read_lines
+from datamodules.text.files import TextFile, find_files
+from datamodules.text.subtitles import SUBTITLE_SUFFIXES, spoken_lines
+
+
+@dataclass(frozen=True)
+class FileSource:
+    file: TextFile
+    encoding: str | None
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return file_hash(self.file.path) + (f"/{self.file.member}" if self.file.member else "")
+
+    def lines(self) -> Iterator[str]:
+        lines = read_lines(self.file, self.encoding)
+        if self.file.suffix in SUBTITLE_SUFFIXES:
+            return spoken_lines(lines, self.file.suffix, str(self.file))
+        return lines
+
+
+@dataclass(frozen=True)
+class DatasetSource:
+    """`hf:NAME[:CONFIG[:SPLIT[:COLUMN]]]`, where NAME is on the Hub or a local folder."""
+
+    name: str
+
+    @cached_property
+    def _texts(self) -> Any:
+        import datasets
+
+        path, config, split, column = [*self.name.split(":")[1:], "", "", ""][:4]
+        split, column = split or "train", column or "text"
+        try:
+            if any((Path(path) / mark).exists() for mark in ("state.json", "dataset_dict.json")):
+                saved = datasets.load_from_disk(path)
+                dataset = saved[split] if isinstance(saved, dict) else saved
+            else:
+                dataset = datasets.load_dataset(path, config or None, split=split)
+        except (OSError, ValueError, KeyError, RuntimeError) as error:
+            raise UserError(f"Cannot open the data set {self.name}: {error}") from None
+        if getattr(dataset.features.get(column), "dtype", "") not in ("string", "large_string"):
+            raise UserError(
+                f"{self.name} has no text column {column!r}. Its columns are "
+                f"{', '.join(dataset.column_names)}; name one as hf:NAME:CONFIG:SPLIT:COLUMN."
+            )
+        return dataset.select_columns([column])
+
+    @property
+    def fingerprint(self) -> str:
+        return str(self._texts._fingerprint)
+
+    def lines(self) -> Iterator[str]:
+        for batch in self._texts.iter(1000):
+            for text in batch[self._texts.column_names[0]]:
+                yield from (text or "").splitlines()
+
+
+Source = FileSource | DatasetSource
+
+
+def find_sources(corpus: Sequence[str], encoding: str | None = None) -> list[Source]:
+    """Files in the order given, then data sets."""
+    files = find_files([entry for entry in corpus if not entry.startswith("hf:")])
+    return [
+        *(FileSource(file, encoding) for file in files),
+        *(DatasetSource(entry) for entry in corpus if entry.startswith("hf:")),
+    ]

@@ -1,0 +1,15 @@
+"""How many processes to use."""
+
+import os
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def processes_for(rows: int, workers: int | None) -> int | None:
+    """`num_proc` for `datasets`; None stays in this process, which is quicker for few rows."""
+    count = min(workers, rows) if workers else min(available_cores(), 16, rows // 50_000 + 1)
+    return count if count > 1 else None

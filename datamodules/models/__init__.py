@@ -1,0 +1,1 @@
+"""Opening a language model, wherever it is stored."""

@@ -1,0 +1,98 @@
+"""Open a Hugging Face name, an exported folder, a run folder or a checkpoint."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModelForMaskedLM
+
+from datamodules.errors import UserError, announce
+from datamodules.models.checkpoint_files import checkpoints_in, read_checkpoint
+from datamodules.models.language_model import FACTS_FILE, LanguageModel
+from datamodules.models.tokenising import load_tokenizer, tokenizer_from_files
+from datamodules.storage.formats import check_format, read_json
+
+
+def load_model(name: str | Path, device: str | None = None) -> LanguageModel:
+    """Open a masked language model for evaluation, in float32, on a GPU if there is one."""
+    transformers.logging.disable_progress_bar()
+    path = Path(name).expanduser()
+    if path.is_file():
+        model = _from_checkpoint(path)
+    elif (path / "model" / "config.json").exists():
+        model = _from_pretrained(str(path / "model"))
+    elif saved := checkpoints_in(path, rolling=True):
+        announce(f"{name} is unfinished; using its checkpoint at step {max(saved):,}.")
+        model = _from_checkpoint(saved[max(saved)])
+    elif path.is_dir() and not (path / "config.json").exists():
+        raise UserError(f"The folder {name} holds no model and no checkpoint.")
+    elif not path.exists() and _is_local(path):
+        raise UserError(f"Unknown model {name}: no such file or folder.")
+    else:
+        model = _from_pretrained(str(path) if path.exists() else str(name))
+    try:
+        model.network.eval().to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    except (RuntimeError, AssertionError) as error:
+        raise UserError(f"Cannot use the device {device}: {error}") from None
+    return model
+
+
+def untrained_like(model: LanguageModel) -> LanguageModel:
+    """The same shape and tokenizer with fresh, seeded weights."""
+    network = seeded_network(model.network.config, 0).eval().to(model.network.device)
+    return replace(model, network=network, step=0, token_counts=None)
+
+
+def seeded_network(config: Any, seed: int) -> Any:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return AutoModelForMaskedLM.from_config(config)
+
+
+def _is_local(path: Path) -> bool:
+    """Whether this can only be a path, which is then never sent to the Hub as a name."""
+    in_a_folder = len(path.parts) == 2 and path.parent.is_dir()
+    return path.is_absolute() or len(path.parts) > 2 or in_a_folder or path.suffix == ".ckpt"
+
+
+def _from_checkpoint(path: Path) -> LanguageModel:
+    checkpoint = read_checkpoint(path)
+    facts = checkpoint["gramprobe"]
+    if "config" not in facts:
+        raise UserError(f"{path} is not a checkpoint of a language model.")
+    network = seeded_network(AutoConfig.for_model(**json.loads(facts["config"])), 0)
+    weights = checkpoint["state_dict"].items()
+    network.load_state_dict({key.removeprefix("network."): value for key, value in weights})
+    return _with_facts(network, tokenizer_from_files(facts["tokenizer"]), facts)
+
+
+def _from_pretrained(name: str) -> LanguageModel:
+    transformers.logging.set_verbosity_error()  # Unused pooler weights are no news.
+    try:
+        network, report = AutoModelForMaskedLM.from_pretrained(
+            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+        )
+    except Exception as error:  # The Hub client, safetensors and transformers share no base.
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(
+            f"Unknown model {name}: it is not a masked language model in a folder or on the "
+            f"Hugging Face Hub. ({cause})"
+        ) from None
+    if report["missing_keys"]:
+        raise UserError(
+            f"{name} lacks weights of a masked language model, such as "
+            f"{min(report['missing_keys'])}. They would be random, and so would its scores."
+        )
+    facts_file = Path(name) / FACTS_FILE
+    facts = read_json(facts_file) if facts_file.exists() else {}
+    check_format("checkpoint", facts.get("format", 1), facts_file)
+    return _with_facts(network, load_tokenizer(name), facts)
+
+
+def _with_facts(network: Any, tokenizer: Any, facts: dict[str, Any]) -> LanguageModel:
+    return LanguageModel(
+        network, tokenizer, facts.get("step"), facts.get("token_counts"), bool(facts.get("synthetic"))
+    )

@@ -1,0 +1,1 @@
+"""Batches for masked language modelling that siblings share."""

@@ -1,0 +1,213 @@
+"""The LightningDataModule of one sibling."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from lightning.pytorch import LightningDataModule
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
+
+from datamodules.corpus.sentences import prepare_sentences
+from datamodules.corpus.sources import find_sources
+from datamodules.corpus.tokens import Spoiling, TokenFolder, encode, prepare_tokens
+from datamodules.corpus.wordpiece import train_wordpiece
+from datamodules.errors import UserError
+from datamodules.models.tokenising import load_tokenizer, tokenize
+from datamodules.pretraining.batches import Batches, MaskedBatch, Masking
+from datamodules.pretraining.randomness import seed_or_global
+from datamodules.spoiling.spoiler import shared_spoiler
+from datamodules.storage.hashing import value_hash
+from datamodules.synthetic.files import synthetic_corpus, synthetic_treebank
+from datamodules.ud.treebank import Treebank, read_treebank
+
+_TWIN_OFFSET = 1 << 32  # Past every value of `seed_everything`, so no twin repeats another run.
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A corpus ready for training. `hashes` names the content of each input."""
+
+    tokenizer: Any
+    tokens: TokenFolder
+    held_out: list[str]
+    hashes: dict[str, Any]
+
+
+class PretrainingData(LightningDataModule):
+    """Masked sentences, in an order and with masks that depend on the seed alone.
+
+    Args:
+        corpus: Files, folders, globs or `hf:NAME[:CONFIG[:SPLIT[:COLUMN]]]`. With none, a
+            synthetic corpus.
+        treebank: A UD treebank for the agreement test. With none, a synthetic one.
+        encoding: The corpus's encoding, where the guess is wrong.
+        rule: The spoiling rule. With none, the text stays as it is.
+        rate: The share of eligible words that the rule changes.
+        analyser: pymorphy3 or pymorphy2.
+        seed: Picks the words to spoil, the order of sentences, the masks and the dropout.
+            With none, `seed_everything`.
+        twin: Draw the order, the masks and the dropout from another seed.
+        tokenizer: A tokenizer's name, folder or file. With none, WordPiece is trained on the
+            unspoiled training text.
+        vocab_size: The size of a trained vocabulary.
+        lowercase: Whether a trained vocabulary is lower-cased.
+        max_length: Tokens in a sentence. Longer training sentences are cut, and counted.
+        batch_size: Sentences in a step, over all devices and accumulated batches.
+        mask_rate: The share of tokens to predict.
+        held_out: Distinct sentences kept out of training, at most a tenth of the corpus.
+        workers: Processes that prepare the corpus. With none, one for each core.
+        loader_workers: Processes that build batches ahead of the step.
+    """
+
+    def __init__(
+        self,
+        corpus: list[str] | str | None = None,
+        treebank: str | None = None,
+        encoding: str | None = None,
+        rule: str | None = None,
+        rate: float = 0.6,
+        analyser: str = "pymorphy3",
+        seed: int | None = None,
+        twin: bool = False,
+        tokenizer: str | None = None,
+        vocab_size: int = 1024,
+        lowercase: bool = True,
+        max_length: int = 128,
+        batch_size: int = 64,
+        mask_rate: float = 0.2,
+        held_out: int = 2000,
+        workers: int | None = None,
+        loader_workers: int = 0,
+    ) -> None:
+        super().__init__()
+        seed = seed_or_global(seed)
+        shared_spoiler(rule or "adj-gender", rate, seed, analyser)  # Checks all four.
+        if not 0 < mask_rate <= 1:
+            raise UserError(f"data.mask_rate must be above 0 and at most 1, not {mask_rate}.")
+        for name, value, least in (
+            ("vocab_size", vocab_size, 100),
+            ("max_length", max_length, 4),
+            ("batch_size", batch_size, 1),
+            ("held_out", held_out, 1),
+        ):
+            if value < least:
+                raise UserError(f"data.{name} must be at least {least}, not {value}.")
+        self.corpus = [corpus] if isinstance(corpus, str) else list(corpus or [])
+        self.treebank, self.encoding = treebank, encoding
+        self.spoiling = Spoiling(rule, float(rate), seed, analyser) if rule else None
+        self.tokenizer, self.vocab_size, self.lowercase = tokenizer, vocab_size, lowercase
+        self.seed = seed + _TWIN_OFFSET * twin
+        self.max_length, self.batch_size = max_length, batch_size
+        self.mask_rate, self.held_out = mask_rate, held_out
+        self.workers, self.loader_workers = workers, loader_workers
+
+    @property
+    def synthetic(self) -> bool:
+        return not self.corpus
+
+    @cached_property
+    def agreement_treebank(self) -> Treebank:
+        return read_treebank(self.treebank or synthetic_treebank())
+
+    def provenance(self) -> dict[str, Any]:
+        """Prepare the data, and say what a run's manifest should record of it."""
+        treebank = self.agreement_treebank.hashes
+        return {
+            "synthetic": self.synthetic,
+            "inputs": {**self.prepared.hashes, "treebank": treebank},
+            "seeds": {"data": self.seed, "spoiling": self.spoiling and self.spoiling.seed},
+            "corpus": self.prepared.tokens.facts,
+        }
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        sources = find_sources(self.corpus or [str(synthetic_corpus())], self.encoding)
+        given = load_tokenizer(self.tokenizer) if self.tokenizer else None
+        sentences = prepare_sentences(sources, self.held_out, self.workers)
+        tokenizer = given or load_tokenizer(
+            str(train_wordpiece(sentences, self.vocab_size, self.lowercase))
+        )
+        definition = tokenizer.backend_tokenizer.to_str()
+        tokens = prepare_tokens(sentences, definition, self.max_length, self.spoiling, self.workers)
+        candidates = zip(sentences.held_out, tokenize(tokenizer, sentences.held_out), strict=True)
+        held_out = [text for text, pieces in candidates if len(pieces.ids) <= self.max_length]
+        if not held_out:
+            raise UserError(f"No held-out sentence fits data.max_length={self.max_length}.")
+        corpus = sorted([source.name, source.fingerprint] for source in sources)
+        hashes = {"corpus": corpus, "tokenizer": value_hash(definition)}
+        return Prepared(tokenizer, tokens, held_out, hashes)
+
+    def epochs_after(self, steps: int) -> float:
+        """Passes over the corpus. To Lightning the whole run is one epoch."""
+        return float(steps * self.batch_size / self.prepared.tokens.facts["sentences"])
+
+    def train_dataloader(self) -> DataLoader[MaskedBatch]:
+        trainer = self.trainer
+        assert trainer is not None
+        accumulated = trainer.accumulate_grad_batches
+        parts = trainer.world_size * accumulated
+        if parts > self.batch_size:
+            raise UserError(f"A batch of {self.batch_size} sentences can't be split {parts} ways.")
+        stream = _Stream(
+            self.prepared.tokens,
+            (self._masking(), self.batch_size, self.seed),
+            range(trainer.global_step, trainer.max_steps),
+            range(trainer.global_rank * accumulated, (trainer.global_rank + 1) * accumulated),
+            parts,
+        )
+        return DataLoader(stream, batch_size=None, num_workers=self.loader_workers)
+
+    def val_dataloader(self) -> DataLoader[MaskedBatch] | list[Any]:
+        # While fitting, the callbacks measure the held-out text at the right steps.
+        fitting = self.trainer is not None and self.trainer.state.fn == "fit"
+        return [] if fitting else self.test_dataloader()
+
+    def predict_dataloader(self) -> DataLoader[MaskedBatch]:
+        return self.test_dataloader()
+
+    def test_dataloader(self) -> DataLoader[MaskedBatch]:
+        """The held-out text, whole on every rank and with the same masks for every arm."""
+        definition = self.prepared.tokenizer.backend_tokenizer.to_str()
+        tokens, _ = encode(self.prepared.held_out, definition, self.max_length)
+        batches = Batches(tokens, self._masking(), self.batch_size, seed=0)
+        groups = np.array_split(np.arange(len(tokens)), -(-len(tokens) // self.batch_size))
+        masked = [batches.of(group, np.zeros_like(group), 0, 1, 0) for group in groups]
+        return DataLoader(_Unsharded(masked), batch_size=None)
+
+    def _masking(self) -> Masking:
+        tokenizer = self.prepared.tokenizer
+        is_ordinary = np.ones(len(tokenizer), bool)
+        is_ordinary[tokenizer.all_special_ids] = False
+        return Masking(self.mask_rate, tokenizer.mask_token_id, is_ordinary)
+
+
+@dataclass
+class _Stream(IterableDataset[MaskedBatch]):
+    """One rank's batches from a given step on. It has no length, which Lightning would misread
+    after a resume, and maps the tokens only in the process that reads them."""
+
+    tokens: TokenFolder
+    settings: tuple[Masking, int, int]
+    steps: range
+    own_parts: range
+    parts: int
+
+    def __iter__(self) -> Iterator[MaskedBatch]:
+        batches = Batches(self.tokens.open(), *self.settings)
+        worker = get_worker_info()
+        first, stride = (worker.id, worker.num_workers) if worker else (0, 1)
+        for number in range(first, len(self.steps) * len(self.own_parts), stride):
+            step, part = divmod(number, len(self.own_parts))
+            yield batches.at(self.steps[step], self.own_parts[part], self.parts)
+
+
+@dataclass
+class _Unsharded(IterableDataset[MaskedBatch]):
+    """Iterable, so that Lightning adds no distributed sampler, whose padding biases a mean."""
+
+    batches: list[MaskedBatch]
+
+    def __iter__(self) -> Iterator[MaskedBatch]:
+        return iter(self.batches)

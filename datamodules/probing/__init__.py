@@ -1,0 +1,1 @@
+"""Probing tasks, and the activations that probes read."""

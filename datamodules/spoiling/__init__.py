@@ -1,0 +1,1 @@
+"""Changing one grammatical category in running text."""

@@ -1,0 +1,62 @@
+"""Tidy `results.csv` files: the only thing that reports and dashboards read."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from datamodules.errors import UserError
+from datamodules.storage.atomic import write_text
+from datamodules.storage.formats import FORMATS, check_format
+from datamodules.text.delimited import read_rows
+
+Row = dict[str, Any]
+COLUMNS = ("model", "step", "task", "metric", "value", "low", "high", "n")
+_NUMERIC = {"step", "value", "low", "high", "n", "layer", "rank", "p", "p_holm", "other_step"}
+_NUMERIC |= {"synthetic", "seed", "format"}
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def as_cell(value: Any) -> Any:
+    """Keep text from running as a spreadsheet formula, with the usual leading apostrophe."""
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.10g}"
+    return int(value) if isinstance(value, bool) else value
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows([as_cell(value) for value in row] for row in (header, *rows))
+    write_text(path, text.getvalue())
+
+
+def write_results(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    rows = [{**row, "format": FORMATS["results"]} for row in rows]
+    further = sorted({name for row in rows for name in row} - {*COLUMNS, "format"})
+    header = [*COLUMNS, *further, "format"]
+    write_table(path, header, ([row.get(name) for name in header] for row in rows))
+
+
+def read_results(path: Path) -> list[Row]:
+    """Read the rows back; an empty cell is left out of its row."""
+    rows = []
+    for line, cells in read_rows(path, lambda header: set(COLUMNS) <= set(header), COLUMNS):
+        row = {name: _parse(name, cell, f"{path}:{line}") for name, cell in cells.items() if cell}
+        check_format("results", row.pop("format", 1), path)
+        rows.append(row)
+    return rows
+
+
+def _parse(column: str, cell: str, where: str) -> Any:
+    if column not in _NUMERIC:
+        return cell[1:] if cell[0] == "'" and _FORMULA.match(cell) else cell
+    try:
+        return int(cell) if cell.lstrip("-").isdigit() else float(cell)
+    except ValueError:
+        raise UserError(f"{where}: {column} should be a number, not {cell!r}.") from None

@@ -1,0 +1,1 @@
+"""A small Russian grammar that stands in when no data is given."""

@@ -1,0 +1,69 @@
+"""Test whether a model prefers the agreeing form, beside a scorer that is blind to context."""
+
+from argparse import ArgumentParser, Namespace
+from random import Random
+from typing import Any
+
+from datamodules.agreement.balanced import balanced_pairs
+from datamodules.agreement.pairs import read_pairs
+from datamodules.synthetic.files import synthetic_treebank
+from datamodules.ud.treebank import read_treebank
+from lightning_app.commands.options import MODEL_HELP, add_device, add_encoding, positive
+from lightning_app.output import note_if_synthetic, number, print_table, with_interval
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", required=True, help=MODEL_HELP)
+    test = parser.add_mutually_exclusive_group()
+    test.add_argument("--treebank", help="a Russian UD treebank (default: a synthetic one)")
+    test.add_argument("--pairs", help="minimal pairs, such as a RuBLiMP file")
+    parser.add_argument(
+        "--sample", type=positive, metavar="N", help="N pairs, or N contexts of each gender"
+    )
+    add_encoding(parser)
+    add_device(parser)
+
+
+def run(options: Namespace) -> dict[str, Any]:
+    if options.pairs:
+        pairs, synthetic = read_pairs(options.pairs, options.encoding), False
+        if options.sample and options.sample < len(pairs):
+            pairs = Random(0).sample(pairs, options.sample)
+    else:
+        treebank = read_treebank(options.treebank or synthetic_treebank(), options.encoding)
+        pairs, synthetic = balanced_pairs(treebank, options.sample), treebank.synthetic
+
+    from datamodules.models.loading import load_model
+    from modules.scoring.agreement import pair_outcomes, summarise
+
+    model = load_model(options.model, options.device)
+    result = summarise(model, pairs, pair_outcomes(model, pairs, progress=True))
+    return {
+        "model": options.model,
+        "accuracy": result.accuracy.value,
+        "low": result.accuracy.low,
+        "high": result.accuracy.high,
+        "baseline": result.baseline,
+        "baseline_counts": "training text" if model.token_counts else "test sentences",
+        "sentences": result.accuracy.n,
+        "pairs": result.pairs,
+        "left_out": result.left_out,
+        "synthetic": synthetic or model.synthetic,
+    }
+
+
+def show(result: dict[str, Any]) -> None:
+    print_table(
+        f"Agreement on {result['pairs']:,} pairs from {result['sentences']:,} sentences",
+        ("scorer", "accuracy [95% interval]"),
+        [
+            (result["model"], with_interval({**result, "value": result["accuracy"]})),
+            (
+                f"baseline: subword frequencies of the {result['baseline_counts']}",
+                number(result["baseline"]),
+            ),
+        ],
+    )
+    if result["left_out"]:
+        print(f"Left out as too long for the model: {result['left_out']:,} of the pairs.")
+    note_if_synthetic(result)

@@ -1,0 +1,41 @@
+"""Show the top guesses for each [MASK] in a text, the models side by side."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from lightning_app.commands.options import MODEL_HELP, add_device, positive
+from lightning_app.output import note_if_synthetic, print_table
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("text", help="a sentence with [MASK] in it")
+    add("--model", nargs="+", action="extend", required=True, help=MODEL_HELP)
+    add("--top", type=positive, default=5, help="guesses for each mask (default: %(default)s)")
+    add_device(parser)
+
+
+def run(options: Namespace) -> dict[str, Any]:
+    from datamodules.models.loading import load_model
+    from modules.scoring.guesses import fill_mask
+
+    models, synthetic = [], False
+    for name in options.model:
+        model = load_model(name, options.device)
+        masks = [
+            [{"token": token, "probability": probability} for token, probability in guesses]
+            for guesses in fill_mask(model, options.text, options.top)
+        ]
+        models.append({"model": name, "masks": masks})
+        synthetic |= model.synthetic
+    return {"text": options.text, "models": models, "synthetic": synthetic}
+
+
+def show(result: dict[str, Any]) -> None:
+    names = [model["model"] for model in result["models"]]
+    masks = list(zip(*(model["masks"] for model in result["models"]), strict=False))
+    for number, columns in enumerate(masks, 1):
+        cells = [[f"{g['probability']:.3f}  {g['token']}" for g in column] for column in columns]
+        which = f" (mask {number})" if len(masks) > 1 else ""
+        print_table(result["text"] + which, names, zip(*cells, strict=False))
+    note_if_synthetic(result)

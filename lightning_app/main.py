@@ -1,0 +1,88 @@
+"""The `gramprobe` and `lightning` programs. A command is imported only when it is chosen."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any
+
+from datamodules.errors import UserError, announce
+
+_TRAINER_COMMANDS = {
+    "fit": "train a recipe, or continue its run",
+    "validate": "measure a checkpoint on validation data",
+    "test": "measure a checkpoint on test data",
+    "predict": "write a checkpoint's predictions",
+}
+_COMMANDS = {
+    "study": "run the whole sibling experiment and write its report",
+    "spoil": "change a grammatical category in a corpus",
+    "score": "pseudo-log-likelihood of each line of a file",
+    "fill-mask": "the top guesses of one or more models",
+    "agreement": "does a model prefer the agreeing form?",
+    "tasks": "turn a UD treebank into SentEval probing tasks",
+    "neurons": "probe one or more models, down to neurons",
+    "report": "make the HTML report from results.csv files",
+    "dashboard": "build the W&B workspace",
+    "fetch": "list or download public data",
+}
+_QUIET_LIBRARIES = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "WANDB_ERROR_REPORTING": "false",
+    "WANDB_SILENT": "true",
+    # Child processes must not take a user's own `modules/` folder for ours.
+    "PYTHONSAFEPATH": "1",
+}
+
+
+def run(arguments: Sequence[str]) -> dict[str, Any]:
+    """Run a command as the shell would, and return the object that its `--json` prints.
+
+    A mistake in the input raises `UserError`.
+    """
+    for name, value in _QUIET_LIBRARIES.items():
+        os.environ.setdefault(name, value)
+    arguments = [str(argument) for argument in arguments]
+    command = _program_parser().parse_args(arguments[:1]).command
+    if command in _TRAINER_COMMANDS:
+        return dict(import_module("lightning_app.training.command").run(command, arguments[1:]))
+
+    from lightning_app.output import print_json
+
+    module = import_module(f"lightning_app.commands.{command.replace('-', '_')}")
+    parser = argparse.ArgumentParser(prog=f"gramprobe {command}", description=module.__doc__)
+    module.add_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    options = parser.parse_args(arguments[1:], argparse.Namespace(command_line=arguments))
+    result: dict[str, Any] = module.run(options)
+    (print_json if options.json else module.show)(result)
+    return result
+
+
+def _program_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gramprobe",
+        description="What a masked language model knows about grammar, and how far to trust it.",
+        epilog="gramprobe COMMAND --help describes a command.",
+    )
+    parser.add_argument("--version", action="version", version=version("gramprobe"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in (_COMMANDS | _TRAINER_COMMANDS).items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def main() -> None:
+    try:
+        run(sys.argv[1:] or ["--help"])
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (UserError, OSError) as error:
+        announce(f"error: {error}")
+        sys.exit(2)
+    except KeyboardInterrupt:
+        announce("\nInterrupted. Run the same command to continue.")
+        sys.exit(130)

@@ -1,0 +1,60 @@
+"""Results on standard output: tables for people, JSON for programs."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+SYNTHETIC_NOTE = "This rests on synthetic data: it shows the method, and nothing about Russian."
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    print(json.dumps(_finite(result), ensure_ascii=False, allow_nan=False))
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    # As Text, or rich would read "[MASK]" and the like as markup.
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name in header:
+        table.add_column(Text(name), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    print(title)
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    print()
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    if value is None or math.isnan(value):
+        return "–"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{value:,.{digits}f}" if abs(value) < 1e7 else f"{value:.2e}"
+
+
+def with_interval(row: Mapping[str, Any] | None, digits: int = 3) -> str:
+    """`0.670 [0.650, 0.690]`, from a row with a value and perhaps its bounds."""
+    value, low, high = ((row or {}).get(key) for key in ("value", "low", "high"))
+    if value is None or low is None or high is None or math.isnan(low):
+        return number(value, digits)
+    value, low, high = (number(float(bound), digits) for bound in (value, low, high))
+    return f"{value} [{low}, {high}]"
+
+
+def note_if_synthetic(result: Mapping[str, Any]) -> None:
+    if result.get("synthetic"):
+        print(SYNTHETIC_NOTE)

@@ -1,0 +1,1 @@
+"""LightningCLI, recipes and run folders."""

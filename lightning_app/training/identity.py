@@ -1,0 +1,36 @@
+"""Which parts of a config decide a run's result."""
+
+import json
+from typing import Any
+
+import yaml
+
+from datamodules.storage.hashing import value_hash
+
+# Paths are known by the hashes of their content; the rest changes the speed alone.
+_INCIDENTAL_DATA = {"corpus", "treebank", "tokenizer", "model", "workers", "loader_workers"}
+_DECISIVE_TRAINER = ("max_steps", "max_epochs", "precision")
+_SETS_ARMS_APART = {"rule", "rate", "analyser", "twin"}
+
+
+def run_identity(resolved_config: str, model: Any, data: Any) -> dict[str, Any]:
+    """The settings, input hashes and seeds of a run, and whatever else its data reports."""
+    config = yaml.safe_load(resolved_config)
+    data_settings = (config.get("data") or {}).get("init_args", {})
+    identity = data.provenance() if hasattr(data, "provenance") else {}
+    identity["settings"] = {
+        "model": config["model"].get("init_args", {}),
+        "data": {key: v for key, v in data_settings.items() if key not in _INCIDENTAL_DATA},
+        "trainer": {key: config["trainer"].get(key) for key in _DECISIVE_TRAINER},
+    }
+    seed = getattr(model, "seed", config["seed_everything"])
+    identity["seeds"] = {"model": seed, **identity.get("seeds", {})}
+    return dict(json.loads(json.dumps(identity)))  # As it will read back from the manifest.
+
+
+def sibling_group(identity: dict[str, Any]) -> str:
+    """A name that runs share when they differ only in their arm or their seed."""
+    settings = identity["settings"]
+    data = {key: v for key, v in settings["data"].items() if key not in _SETS_ARMS_APART}
+    shared = [identity.get("inputs", {}).get("corpus"), {**settings, "data": data}]
+    return f"siblings-{value_hash(shared)[:8]}"

@@ -1,0 +1,28 @@
+"""Silence the libraries' advice that doesn't apply here."""
+
+import logging
+import sys
+import warnings
+
+_EXPECTED = (
+    ".*does not have many workers",  # Batches come from memory maps.
+    ".*args parameter is intended to run from within Python",
+    ".*Total length of `list` across ranks is zero",  # No validation loop while fitting.
+    ".*resuming from a checkpoint that ended before the epoch ended",  # Batches follow the step.
+    ".*It is recommended to use `self.log.*sync_dist",  # Each rank reads all held-out text.
+    ".*isinstance.treespec, LeafSpec.*",
+)
+
+
+def quiet_libraries() -> None:
+    import datasets
+    import lightning  # noqa: F401  It sets its log level on import.
+    import transformers
+
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    for message in _EXPECTED:
+        warnings.filterwarnings("ignore", message)
+    transformers.logging.disable_progress_bar()
+    if not sys.stderr.isatty():
+        datasets.disable_progress_bars()

@@ -1,0 +1,49 @@
+"""Weights & Biases, offline unless the user asks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from lightning.pytorch.loggers import WandbLogger
+
+
+@dataclass
+class Tracking:
+    """Where a run's metrics go besides its CSV files.
+
+    Args:
+        mode: `offline` keeps them in the run folder, for `wandb sync`; `online` sends them.
+        project: The W&B project.
+        entity: The W&B user or team.
+        group: Runs that belong together. With none, siblings share one by themselves.
+    """
+
+    mode: Literal["offline", "online", "disabled"] = "offline"
+    project: str = "gramprobe"
+    entity: str | None = None
+    group: str | None = None
+
+
+def wandb_logger(
+    tracking: Tracking, folder: Path, arm: str, group: str, config: dict[str, Any], job: str
+) -> WandbLogger:
+    import wandb
+
+    return WandbLogger(
+        name=arm,
+        save_dir=folder,
+        project=tracking.project,
+        entity=tracking.entity,
+        group=tracking.group or group,
+        job_type=job,
+        tags=[arm, "synthetic"] if config.get("synthetic") else [arm],
+        config={"arm": arm, **config},
+        mode=tracking.mode,
+        settings=wandb.Settings(console="off", disable_git=True, x_save_requirements=False),
+    )
+
+
+def finish_tracking(failed: bool = False) -> None:
+    import wandb
+
+    wandb.finish(exit_code=int(failed))

@@ -1,0 +1,1 @@
+"""The masked language model and its padding-free forward pass."""

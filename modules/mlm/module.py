@@ -1,0 +1,164 @@
+"""The LightningModule that pre-trains a sibling."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import torch
+from lightning.pytorch import LightningModule
+from torch import Tensor
+from torch.nn import functional
+from transformers import BertConfig
+
+from datamodules.errors import UserError
+from datamodules.models.language_model import LanguageModel
+from datamodules.models.loading import seeded_network
+from datamodules.models.tokenising import tokenizer_files, tokenizer_from_files
+from datamodules.pretraining.batches import MaskedBatch
+from datamodules.pretraining.randomness import seed_or_global
+from modules.mlm.packed_bert import packed_logits
+
+
+class MaskedLanguageModel(LightningModule):
+    """A `BertForMaskedLM` that trains with no padding. The data gives its vocabulary.
+
+    Args:
+        layers: Transformer layers.
+        hidden_size: Their width; the feed-forward width is four times this.
+        heads: Attention heads.
+        dropout: For hidden states and attention alike.
+        learning_rate: AdamW's peak rate.
+        warmup: The share of the steps over which the rate rises from zero.
+        decay: The share of the steps, at the end, over which it falls to zero.
+        betas: AdamW's two decay rates.
+        weight_decay: For weight matrices only.
+        clip_norm: The largest gradient norm. With none, no clipping.
+        seed: Picks the initial weights. With none, `seed_everything`.
+    """
+
+    language_model: LanguageModel
+
+    def __init__(
+        self,
+        layers: int = 2,
+        hidden_size: int = 64,
+        heads: int = 2,
+        dropout: float = 0.0,
+        learning_rate: float = 3e-3,
+        warmup: float = 0.033,
+        decay: float = 0.4,
+        betas: tuple[float, float] = (0.9, 0.98),
+        weight_decay: float = 0.01,
+        clip_norm: float | None = 1.0,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__()
+        if min(layers, heads, hidden_size) < 1 or hidden_size % heads:
+            raise UserError(
+                "model.layers and model.heads must be positive, and model.hidden_size a multiple "
+                f"of the heads; got {layers}, {heads} and {hidden_size}."
+            )
+        for name, share in (("dropout", dropout), ("warmup", warmup), ("decay", decay)):
+            if not 0 <= share <= 1:
+                raise UserError(f"model.{name} is a share between 0 and 1, not {share}.")
+        if learning_rate <= 0:
+            raise UserError(f"model.learning_rate must be positive, not {learning_rate}.")
+        self.save_hyperparameters(logger=False)
+        self.seed = seed_or_global(seed)
+        self.network: Any = None
+
+    def setup(self, stage: str) -> None:
+        if stage == "fit" and self.trainer.max_steps < 1:
+            raise UserError("Pre-training is counted in steps: set trainer.max_steps above 0.")
+        if self.trainer.gradient_clip_val:
+            raise UserError("Set model.clip_norm instead of trainer.gradient_clip_val.")
+        if self.network is not None:
+            return
+        data, settings = self.trainer.datamodule, self.hparams  # type: ignore[attr-defined]
+        tokenizer = data.prepared.tokenizer
+        config = BertConfig(
+            vocab_size=len(tokenizer),
+            pad_token_id=tokenizer.pad_token_id,
+            max_position_embeddings=data.max_length,
+            num_hidden_layers=settings["layers"],
+            hidden_size=settings["hidden_size"],
+            intermediate_size=4 * settings["hidden_size"],
+            num_attention_heads=settings["heads"],
+            hidden_dropout_prob=settings["dropout"],
+            attention_probs_dropout_prob=settings["dropout"],
+        )
+        self._build(config, tokenizer, data.prepared.tokens.token_counts, data.synthetic)
+
+    def _build(self, config: Any, tokenizer: Any, counts: list[int], synthetic: bool) -> None:
+        self.network = seeded_network(config, self.seed).train()
+        self.language_model = LanguageModel(self.network, tokenizer, 0, counts, synthetic)
+
+    def summed_loss(self, batch: MaskedBatch) -> Tensor:
+        # A sum, since the mean over a batch with no masked token is NaN.
+        logits = packed_logits(self.network, batch.packed, batch.targets_at)
+        return functional.cross_entropy(logits, batch.targets, reduction="sum")
+
+    def training_step(self, batch: MaskedBatch, batch_idx: int) -> Tensor:
+        if self.hparams["dropout"]:
+            torch.manual_seed(batch.dropout_seed)
+        return self.summed_loss(batch) * batch.weight
+
+    def validation_step(self, batch: MaskedBatch, batch_idx: int) -> None:
+        if count := len(batch.targets):
+            self.log("held_out/loss", self.summed_loss(batch) / count, batch_size=count)
+
+    def test_step(self, batch: MaskedBatch, batch_idx: int) -> None:
+        self.validation_step(batch, batch_idx)
+
+    def predict_step(self, batch: MaskedBatch, batch_idx: int) -> list[dict[str, Any]]:
+        """The true token and the best guess at each masked place of the held-out text."""
+        best = packed_logits(self.network, batch.packed, batch.targets_at).softmax(-1).max(-1)
+        spell = self.language_model.tokenizer.convert_ids_to_tokens
+        columns = spell(batch.targets.tolist()), spell(best.indices.tolist()), best.values.tolist()
+        names = ("token", "guess", "probability")
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        matrices = [weight for weight in self.parameters() if weight.ndim > 1]
+        vectors = [weight for weight in self.parameters() if weight.ndim <= 1]
+        return torch.optim.AdamW(
+            [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}],
+            betas=tuple(self.hparams["betas"]),
+            eps=1e-6,
+            weight_decay=self.hparams["weight_decay"],
+            fused=True,
+        )
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        # A function of the step needs no scheduler state in the checkpoint.
+        total, step = self.trainer.max_steps, self.global_step
+        rising = (step + 1) / max(self.hparams["warmup"] * total, 1)
+        falling = (total - step) / max(self.hparams["decay"] * total, 1)
+        for group in optimizer.param_groups:
+            group["lr"] = self.hparams["learning_rate"] * min(rising, falling, 1)
+        if self.hparams["clip_norm"]:
+            # Lightning leaves a fused optimizer's fp16 gradients scaled.
+            if scaler := getattr(self.trainer.precision_plugin, "scaler", None):
+                scaler.unscale_(optimizer)
+            torch.nn.utils.clip_grad_norm_(self.parameters(), self.hparams["clip_norm"])
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["gramprobe"] = {
+            **self.language_model.facts(),
+            "step": self.global_step,
+            "config": self.network.config.to_json_string(),
+            "tokenizer": tokenizer_files(self.language_model.tokenizer),
+        }
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        facts = checkpoint["gramprobe"]
+        tokenizer = tokenizer_from_files(facts["tokenizer"])
+        if self.network is None:
+            config = BertConfig(**json.loads(facts["config"]))
+            self._build(config, tokenizer, facts["token_counts"], facts["synthetic"])
+        elif tokenizer.get_vocab() != self.language_model.tokenizer.get_vocab():
+            raise UserError(
+                "The checkpoint was trained with another vocabulary than this data has. Use its "
+                "run's config.yaml, or give its model folder as data.tokenizer."
+            )
+        self.language_model = replace(self.language_model, step=facts["step"])

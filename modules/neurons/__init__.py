@@ -1,0 +1,1 @@
+"""Linear probes and the neuron sets that they pick."""

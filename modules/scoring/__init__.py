@@ -1,0 +1,1 @@
+"""What a masked language model makes of a sentence."""

@@ -1,0 +1,51 @@
+"""95% intervals over test items."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+RESAMPLES = 2000
+_Z = 1.959963984540054
+_MOST_CELLS = 1 << 22
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+    n: int
+
+    def exp(self) -> "Estimate":
+        with np.errstate(over="ignore"):
+            value, low, high = np.exp([self.value, self.low, self.high]).tolist()
+        return Estimate(value, low, high, self.n)
+
+
+def bootstrap_ratio(numerators: np.ndarray, denominators: np.ndarray | None = None) -> Estimate:
+    """Σ numerators / Σ denominators (the mean, without those), with a percentile interval."""
+    size = len(numerators)
+    items = np.stack([numerators, np.ones(size) if denominators is None else denominators], 1)
+    rows = min(max(_MOST_CELLS // size, 1), RESAMPLES)
+    sums = np.concatenate([_draws(size, rows, at) @ items for at in range(0, RESAMPLES, rows)])
+    sums = sums[sums[:, 1] > 0]
+    low, high = np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975]).tolist()
+    return Estimate(float(items[:, 0].sum() / items[:, 1].sum()), low, high, size)
+
+
+@lru_cache(8)
+def _draws(size: int, rows: int, seed: int) -> np.ndarray:
+    """How often each resample holds each item."""
+    drawn = np.random.default_rng(seed).integers(size, size=(rows, size))
+    cells = drawn + size * np.arange(rows)[:, None]
+    return np.bincount(cells.ravel(), minlength=rows * size).reshape(rows, size).astype(float)
+
+
+def wilson(successes: float, trials: int) -> Estimate:
+    """Wilson's interval for a proportion, which stays honest at 0, at 1 and for few trials."""
+    share, spread = float(successes) / trials, _Z**2 / trials
+    centre = (share + spread / 2) / (1 + spread)
+    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+    return Estimate(share, max(centre - half, 0.0), min(centre + half, 1.0), trials)
