@@ -7,6 +7,7 @@ _HOMES = {
     "Checkpoints": "checkpoints",
     "Export": "export",
     "FillMask": "fill_mask",
+    "FinalCheckpoint": "final_checkpoint",
     "ProbeScores": "probe_scores",
     "Progress": "progress",
     "PseudoPerplexity": "pseudo_perplexity",

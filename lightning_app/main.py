@@ -28,6 +28,8 @@ _COMMANDS = {
     "dashboard": "build the W&B workspace",
     "fetch": "list or download public data",
 }
+# A command that takes --config also takes its recipe's keys, as `fit` does.
+_RECIPE_KEYS = ("--model.", "--data.", "--trainer.", "--wandb.", "--seed_everything")
 _QUIET_LIBRARIES = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "WANDB_ERROR_REPORTING": "false",
@@ -52,10 +54,15 @@ def run(arguments: Sequence[str]) -> dict[str, Any]:
     from lightning_app.output import print_json
 
     module = import_module(f"lightning_app.commands.{command.replace('-', '_')}")
-    parser = argparse.ArgumentParser(prog=f"gramprobe {command}", description=module.__doc__)
+    parser = argparse.ArgumentParser(
+        prog=f"gramprobe {command}", description=module.__doc__, allow_abbrev=False
+    )
     module.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    options = parser.parse_args(arguments[1:], argparse.Namespace(command_line=arguments))
+    options, recipe_keys = parser.parse_known_args(arguments[1:])
+    if recipe_keys and not (hasattr(options, "config") and recipe_keys[0].startswith(_RECIPE_KEYS)):
+        parser.error(f"unrecognized arguments: {' '.join(recipe_keys)}")
+    options.command_line, options.recipe_keys = arguments, recipe_keys
     result: dict[str, Any] = module.run(options)
     (print_json if options.json else module.show)(result)
     return result

@@ -44,7 +44,9 @@ def balanced_pairs(treebank: Treebank, per_gender: int | None = None) -> list[Pa
     """Build the test from all contexts, or from a fixed sample of `per_gender` of each gender."""
     distinct = {(c.before, c.after): c for c in _contexts(treebank)}
     contexts = [distinct[key] for key in sorted(distinct, key=lambda key: text_number(str(key)))]
-    groups = [[c for c in contexts if c.gender == value][:per_gender] for value in ADJ_GENDER.values]
+    groups = [
+        [c for c in contexts if c.gender == value][:per_gender] for value in ADJ_GENDER.values
+    ]
     groups = [group for group in groups if group]
     fewest = min(map(len, groups), default=0)
     panel = _commonest(contexts)[: min(_ADJECTIVES, fewest * _ADJECTIVES_IN_A_CONTEXT)]

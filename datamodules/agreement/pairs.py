@@ -1,14 +1,14 @@
 """Minimal pairs, and the files that hold them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from datamodules.errors import UserError
 from datamodules.text.decoding import read_lines
 from datamodules.text.delimited import read_rows
-from datamodules.text.files import TextFile, find_files
+from datamodules.text.files import TextFile
 from datamodules.text.normalising import normalise
 
 # RuBLiMP's names, BLiMP's, and plain ones; the grammatical sentence comes first.
@@ -43,10 +43,10 @@ class Pair:
     contrast: tuple[str, str] | None = None
 
 
-def read_pairs(path: str, encoding: str | None = None) -> list[Pair]:
+def read_pairs(files: Sequence[TextFile], encoding: str | None = None) -> list[Pair]:
     """Read a table with a header, or JSON lines."""
     pairs: list[Pair] = []
-    for file in find_files([path]):
+    for file in files:
         if file.suffix == ".jsonl":
             rows = _json_rows(file, encoding)
         else:
@@ -57,7 +57,7 @@ def read_pairs(path: str, encoding: str | None = None) -> list[Pair]:
                 raise UserError(f"{file}:{line}: a pair needs both {_EXPECTED[0]}.")
             pairs.append(Pair(Choice(texts[0]), Choice(texts[1]), len(pairs)))
     if not pairs:
-        raise UserError(f"{path} is empty: it has no pairs.")
+        raise UserError(f"{files[0]} is empty: it has no pairs.")
     return pairs
 
 

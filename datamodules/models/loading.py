@@ -94,5 +94,9 @@ def _from_pretrained(name: str) -> LanguageModel:
 
 def _with_facts(network: Any, tokenizer: Any, facts: dict[str, Any]) -> LanguageModel:
     return LanguageModel(
-        network, tokenizer, facts.get("step"), facts.get("token_counts"), bool(facts.get("synthetic"))
+        network,
+        tokenizer,
+        facts.get("step"),
+        facts.get("token_counts"),
+        bool(facts.get("synthetic")),
     )

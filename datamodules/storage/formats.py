@@ -6,7 +6,15 @@ from typing import Any
 
 from datamodules.errors import UserError
 
-FORMATS = {"run": 1, "checkpoint": 1, "cache": 1, "results": 1, "neurons": 1, "study": 1}
+FORMATS = {
+    "run": 1,
+    "checkpoint": 1,
+    "cache": 1,
+    "results": 1,
+    "neurons": 1,
+    "study": 1,
+    "workspace": 1,
+}
 
 
 def check_format(kind: str, found: int, where: Path) -> None:

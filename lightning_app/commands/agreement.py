@@ -7,6 +7,7 @@ from typing import Any
 from datamodules.agreement.balanced import balanced_pairs
 from datamodules.agreement.pairs import read_pairs
 from datamodules.synthetic.files import synthetic_treebank
+from datamodules.text.files import find_files
 from datamodules.ud.treebank import read_treebank
 from lightning_app.commands.options import MODEL_HELP, add_device, add_encoding, positive
 from lightning_app.output import note_if_synthetic, number, print_table, with_interval
@@ -26,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> dict[str, Any]:
     if options.pairs:
-        pairs, synthetic = read_pairs(options.pairs, options.encoding), False
+        pairs, synthetic = read_pairs(find_files([options.pairs]), options.encoding), False
         if options.sample and options.sample < len(pairs):
             pairs = Random(0).sample(pairs, options.sample)
     else:

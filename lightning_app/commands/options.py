@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from datamodules.probing.task import MIN_CLASS
 
 MODEL_HELP = "a Hugging Face name, a model folder, a run folder or a checkpoint"
 
@@ -17,3 +19,34 @@ def add_encoding(parser: ArgumentParser) -> None:
 
 def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+
+
+def add_task_choice(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--categories",
+        nargs="+",
+        default=[],
+        metavar="UPOS_Feature",
+        help="such as ADJ_Gender, or `all` for each with enough data (default: the paper's six)",
+    )
+    parser.add_argument(
+        "--min-class",
+        type=positive,
+        default=MIN_CLASS,
+        metavar="N",
+        help="leave out classes with fewer training sentences (default: %(default)s)",
+    )
+
+
+def add_config(parser: ArgumentParser, recipe: str) -> None:
+    parser.add_argument(
+        "--config",
+        action="append",
+        default=[],
+        metavar="YAML",
+        help=f"changes to the {recipe} recipe; single keys also go as --model.KEY=VALUE",
+    )
+
+
+def recipe_arguments(options: Namespace) -> list[str]:
+    return [*(f"--config={file}" for file in options.config), *options.recipe_keys]

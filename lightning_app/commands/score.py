@@ -59,7 +59,12 @@ def show(result: dict[str, Any]) -> None:
         f"Pseudo-log-likelihood under {result['model']}",
         ("line", "pll", "subwords", "sentence"),
         (
-            (s["line"], "too long" if s["pll"] is None else number(s["pll"]), s["subwords"], s["text"])
+            (
+                s["line"],
+                "too long" if s["pll"] is None else number(s["pll"]),
+                s["subwords"],
+                s["text"],
+            )
             for s in result["sentences"]
         ),
     )

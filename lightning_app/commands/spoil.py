@@ -29,7 +29,12 @@ def run(options: Namespace) -> dict[str, Any]:
     sources = find_sources(options.corpus or [str(synthetic_corpus())], options.encoding)
     settings = {name: getattr(options, name) for name in ("rule", "rate", "seed", "analyser")}
     census = spoil_corpus(sources, options.out, settings, options.workers)
-    return {**census.summary(), **settings, "out": str(options.out), "synthetic": not options.corpus}
+    return {
+        **census.summary(),
+        **settings,
+        "out": str(options.out),
+        "synthetic": not options.corpus,
+    }
 
 
 def show(result: dict[str, Any]) -> None:

@@ -123,7 +123,11 @@ class RunCLI(LightningCLI):
         return folder
 
     def _call_trainer(
-        self, folder: Path, identity: dict[str, Any], checkpoint: Path | None, resumed_at: int | None
+        self,
+        folder: Path,
+        identity: dict[str, Any],
+        checkpoint: Path | None,
+        resumed_at: int | None,
     ) -> Any:
         name, job, tracking = self.options.name, str(self.subcommand), self.options.wandb
         loggers: list[Any] = [RunLog(folder, name, resumed_at)]

@@ -79,4 +79,6 @@ def _show(result: dict[str, Any]) -> None:
     if all(row.get("synthetic") for row in rows):
         note_if_synthetic(result)
     elif result["synthetic"]:
-        print("Agreement was tested on a synthetic treebank. TREEBANK= or --treebank gives a real one.")
+        print(
+            "Agreement was tested on a synthetic treebank. TREEBANK= or --treebank gives a real one."
+        )

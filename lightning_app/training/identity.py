@@ -13,17 +13,21 @@ _DECISIVE_TRAINER = ("max_steps", "max_epochs", "precision")
 _SETS_ARMS_APART = {"rule", "rate", "analyser", "twin"}
 
 
-def run_identity(resolved_config: str, model: Any, data: Any) -> dict[str, Any]:
-    """The settings, input hashes and seeds of a run, and whatever else its data reports."""
+def run_settings(resolved_config: str) -> dict[str, Any]:
     config = yaml.safe_load(resolved_config)
-    data_settings = (config.get("data") or {}).get("init_args", {})
-    identity = data.provenance() if hasattr(data, "provenance") else {}
-    identity["settings"] = {
+    data = (config.get("data") or {}).get("init_args", {})
+    return {
         "model": config["model"].get("init_args", {}),
-        "data": {key: v for key, v in data_settings.items() if key not in _INCIDENTAL_DATA},
+        "data": {key: value for key, value in data.items() if key not in _INCIDENTAL_DATA},
         "trainer": {key: config["trainer"].get(key) for key in _DECISIVE_TRAINER},
     }
-    seed = getattr(model, "seed", config["seed_everything"])
+
+
+def run_identity(resolved_config: str, model: Any, data: Any) -> dict[str, Any]:
+    """The settings, input hashes and seeds of a run, and whatever else its data reports."""
+    identity = data.provenance() if hasattr(data, "provenance") else {}
+    identity["settings"] = run_settings(resolved_config)
+    seed = getattr(model, "seed", yaml.safe_load(resolved_config)["seed_everything"])
     identity["seeds"] = {"model": seed, **identity.get("seeds", {})}
     return dict(json.loads(json.dumps(identity)))  # As it will read back from the manifest.
 

@@ -27,7 +27,9 @@ def read_manifest(folder: Path, kind: str) -> dict[str, Any] | None:
         return None
     manifest: dict[str, Any] = read_json(folder / MANIFEST)
     if manifest.get("kind") != kind:
-        raise UserError(f"{folder} already holds something other than a {kind}. Give another --out.")
+        raise UserError(
+            f"{folder} already holds something other than a {kind}. Give another --out."
+        )
     check_format(kind, manifest["format"], folder)
     return manifest
 

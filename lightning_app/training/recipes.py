@@ -20,7 +20,9 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
+    "tag:yaml.org,2002:float",
+    re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),
+    list("-+.0123456789"),
 )
 
 
@@ -52,7 +54,9 @@ def _find(name: str, beside: Path) -> Path:
     for path in (beside / Path(name).expanduser(), shipped):
         if path.is_file():
             return path.resolve()
-    known = sorted(p.relative_to(_SHIPPED).with_suffix("").as_posix() for p in _SHIPPED.rglob("*.yaml"))
+    known = sorted(
+        p.relative_to(_SHIPPED).with_suffix("").as_posix() for p in _SHIPPED.rglob("*.yaml")
+    )
     raise UserError(f"Unknown recipe {name}: it is no file, and not one of {', '.join(known)}.")
 
 

@@ -13,7 +13,9 @@ from datamodules.pretraining.packing import Packed
 def supports_packing(network: Any) -> bool:
     positions = getattr(network.config, "position_embedding_type", "absolute")
     return (
-        type(network) is BertForMaskedLM and positions == "absolute" and not network.config.is_decoder
+        type(network) is BertForMaskedLM
+        and positions == "absolute"
+        and not network.config.is_decoder
     )
 
 

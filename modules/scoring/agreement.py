@@ -26,7 +26,9 @@ class Agreement:
     weights: np.ndarray
 
 
-def pair_outcomes(model: LanguageModel, pairs: Sequence[Pair], progress: bool = False) -> list[float]:
+def pair_outcomes(
+    model: LanguageModel, pairs: Sequence[Pair], progress: bool = False
+) -> list[float]:
     """1 where the good member scores higher, 0.5 for a tie, NaN for a pair that is too long."""
     requests = _requests(model, pairs)
     fits = np.array([len(request.pieces.ids) <= model.max_length for request in requests], bool)
@@ -53,7 +55,9 @@ def summarise(model: LanguageModel, pairs: Sequence[Pair], outcomes: Sequence[fl
     earned, item_weights = np.bincount(items, weights * wins), np.bincount(items, weights)
     balanced = pairs[0].contrast is not None
     return Agreement(
-        accuracy=bootstrap_ratio(earned, item_weights) if balanced else wilson(wins.sum(), len(wins)),
+        accuracy=bootstrap_ratio(earned, item_weights)
+        if balanced
+        else wilson(wins.sum(), len(wins)),
         baseline=round(float(np.average(blind, weights=weights)), 12),
         pairs=len(kept),
         left_out=len(pairs) - len(kept),

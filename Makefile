@@ -1,0 +1,42 @@
+# Each target is one call of `gramprobe`. The environment in .venv builds itself.
+PYTHON ?= python3
+CONSTRAINTS ?= constraints.txt
+RECIPE ?= demo
+BIN := .venv/bin
+READY := .venv/.installed
+
+# A path with spaces in it needs nothing special, except among several: CORPUS="'my texts' more".
+quote = '$(subst ','\'',$1)'
+paths = $(if $(shell test -e $(call quote,$1) && echo yes),$(call quote,$1),$1)
+option = $(if $2,$1 $(call quote,$2))
+out = --out $(call quote,$(or $(OUT),runs/$1))
+TRAINING = --recipe $(call quote,$(RECIPE)) $(if $(CORPUS),--corpus $(call paths,$(CORPUS))) \
+	$(call option,--treebank,$(TREEBANK)) $(call option,--steps,$(STEPS)) $(call option,--devices,$(DEVICES))
+
+.PHONY: help install study pretrain-good pretrain-broken pretrain-twin test lint
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
+	@echo 'Variables: RECIPE=demo|tiny|paper CORPUS= TREEBANK= OUT= STEPS= DEVICES= ARGS='
+
+install: $(READY) ## Build .venv with the tested versions
+
+study: $(READY) ## Train, compare and probe the siblings, and write OUT/report.html
+	$(BIN)/gramprobe study $(call out,study-$(notdir $(basename $(RECIPE)))) $(TRAINING) $(ARGS)
+
+pretrain-good: ## Pre-train on the corpus as it is
+pretrain-broken: ## Pre-train on the corpus with adjective gender spoiled
+pretrain-twin: ## Pre-train the good model again, in another order
+pretrain-good pretrain-broken pretrain-twin: pretrain-%: $(READY)
+	$(BIN)/lightning fit --config pretrain/$* $(call out,$*) $(TRAINING) $(ARGS)
+
+test: $(READY) ## Run the tests
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+
+lint: $(READY) ## Run ruff, mypy and import-linter
+	$(BIN)/ruff check . && $(BIN)/ruff format --check . && $(BIN)/mypy && $(BIN)/lint-imports
+
+$(READY): pyproject.toml $(CONSTRAINTS)
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint $(CONSTRAINTS) --editable '.[dev]'
+	touch $@

@@ -1,0 +1,124 @@
+"""The LightningDataModule of a stack of probes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from lightning.pytorch import LightningDataModule
+
+from datamodules.errors import UserError, announce
+from datamodules.models.language_model import LanguageModel
+from datamodules.models.loading import load_model, seeded_network
+from datamodules.pretraining.datamodule import PretrainingData
+from datamodules.pretraining.randomness import seed_or_global
+from datamodules.probing.activations import Activations, readable, sentence_activations
+from datamodules.probing.collection import collect_tasks
+from datamodules.probing.senteval import SPLITS
+from datamodules.probing.stack import Lane, Probe, ProbeBatch, Stack
+from datamodules.probing.task import Task, keep_readable
+
+
+class ProbeData(LightningDataModule):
+    """One task's sentences as a model sees them, for a probe and its control task.
+
+    Args:
+        model: A Hugging Face name, a model folder, a run folder or a checkpoint. With none, a
+            small untrained BERT.
+        treebank: A UD treebank. With none, a synthetic one.
+        task: A category of the treebank, or the path of a SentEval file.
+        encoding: The encoding of either, where the guess is wrong.
+        seeds: How many probe seeds, counting up from `seed_everything`.
+        batch_size: Sentences in a step.
+    """
+
+    def __init__(
+        self,
+        model: str | None = None,
+        treebank: str | None = None,
+        task: str = "ADJ_Gender",
+        encoding: str | None = None,
+        seeds: int = 5,
+        batch_size: int = 32,
+    ) -> None:
+        super().__init__()
+        if min(seeds, batch_size) < 1:
+            raise UserError("data.seeds and data.batch_size must be at least 1.")
+        self.model, self.treebank, self.task, self.encoding = model, treebank, task, encoding
+        first = seed_or_global(None)
+        self.seeds, self.batch_size = range(first, first + seeds), batch_size
+
+    @cached_property
+    def source(self) -> tuple[Task, LanguageModel]:
+        if Path(self.task).is_file():
+            collection = collect_tasks(None, files=[self.task], encoding=self.encoding)
+        else:
+            collection = collect_tasks(self.treebank, [self.task], encoding=self.encoding)
+        task, model = collection.tasks[0], load_model(self.model) if self.model else _stand_in()
+        return keep_readable(task, readable(model, [e.text for e in task.examples])), model
+
+    @cached_property
+    def stack(self) -> Stack:
+        """A study assigns a larger stack of its own here."""
+        task, model = self.source
+        activations = sentence_activations(model, [example.text for example in task.examples])
+        probes = (Probe("all"), Probe("control", control=True))
+        return replace(
+            stack_of(task, [activations]), lanes=[Lane(0, s, probes) for s in self.seeds]
+        )
+
+    def provenance(self) -> dict[str, Any]:
+        task, model = self.source
+        return {
+            "synthetic": task.synthetic or model.synthetic,
+            "inputs": {"model": model.fingerprint(), "task": task.fingerprint()},
+            "seeds": {"probes": list(self.seeds)},
+        }
+
+    def train_dataloader(self) -> "_Loader":
+        return _Loader(self, "tr", shuffled=True)
+
+    def val_dataloader(self) -> "_Loader":
+        return _Loader(self, "va")
+
+    def test_dataloader(self) -> "_Loader":
+        return _Loader(self, "te")
+
+    def predict_dataloader(self) -> "_Loader":
+        return _Loader(self, "te")
+
+
+def stack_of(task: Task, models: Sequence[Activations]) -> Stack:
+    """The features and labels of a task, with no lanes yet."""
+    features = {
+        s: torch.from_numpy(np.stack([m.of(task.texts(s)) for m in models])) for s in SPLITS
+    }
+    return Stack(features, {split: task.labels(split) for split in SPLITS}, len(task.classes), [])
+
+
+def _stand_in() -> LanguageModel:
+    from transformers import BertConfig
+
+    announce("No --data.model was given: probing a small untrained BERT.")
+    tokenizer = PretrainingData().prepared.tokenizer
+    shape = {"hidden_size": 64, "intermediate_size": 256, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=len(tokenizer), num_hidden_layers=2, **shape)
+    return LanguageModel(seeded_network(config, 0).eval(), tokenizer, 0, synthetic=True)
+
+
+@dataclass
+class _Loader:
+    data: ProbeData
+    split: str
+    shuffled: bool = False
+
+    def __len__(self) -> int:
+        return -(-len(self.data.stack.labels[self.split]) // self.data.batch_size)
+
+    def __iter__(self) -> Iterator[ProbeBatch]:
+        trainer = self.data.trainer
+        epoch = trainer.current_epoch if self.shuffled and trainer else None
+        return self.data.stack.batches(self.split, self.data.batch_size, epoch)

@@ -1,0 +1,66 @@
+"""Find where grammatical categories live in one or more models, with a control for each result."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from datamodules.errors import UserError
+from datamodules.probing.collection import collect_tasks
+from lightning_app.commands import options as shared
+from lightning_app.output import note_if_synthetic, print_table
+from lightning_app.report.probe_tables import probe_tables
+from lightning_app.report.results import Results, load_results
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", nargs="+", action="extend", required=True, help=shared.MODEL_HELP)
+    add("--treebank", help="a UD treebank (default: a synthetic one, unless --tasks is given)")
+    add("--tasks", nargs="+", default=[], metavar="FILE", help="SentEval files, or folders of them")
+    add("--out", type=Path, required=True, help="the folder to write to")
+    shared.add_task_choice(parser)
+    add("--mass", type=float, default=0.2, help="weight mass of a top set (default: %(default)s)")
+    add("--seeds", type=shared.positive, help="probe seeds (default: 5)")
+    add("--all-checkpoints", action="store_true", help="also probe each checkpoint of a run folder")
+    shared.add_config(parser, "probe/neurons")
+    shared.add_encoding(parser)
+    shared.add_device(parser)
+
+
+def run(options: Namespace) -> dict[str, Any]:
+    if not 0 < options.mass <= 1:
+        raise UserError(f"--mass is a share above 0 and up to 1, not {options.mass}.")
+    tasks = collect_tasks(
+        options.treebank, options.categories, options.tasks, options.min_class, options.encoding
+    )
+
+    from lightning_app.neurons.analysis import Analysis, run_analysis
+    from lightning_app.neurons.stack_trainer import StackTrainer
+    from lightning_app.neurons.subjects import short_names
+    from lightning_app.report.page import write_report
+
+    seeds = [f"--data.seeds={options.seeds}"] if options.seeds else []
+    trainer = StackTrainer([*seeds, *shared.recipe_arguments(options)], options.device)
+    models = short_names(options.model)
+    analysis = Analysis(
+        models, tasks, trainer, options.mass, options.all_checkpoints, options.device
+    )
+    run_analysis(analysis, options.out, options.command_line)
+    results = load_results([options.out])
+    return {
+        "out": str(options.out),
+        "report": str(write_report(results, options.out)),
+        "notes": results.texts("note"),
+        "skipped": tasks.skipped,
+        "synthetic": results.synthetic,
+        "results": [row for row in results.rows if row["task"] != "about"],
+    }
+
+
+def show(result: dict[str, Any]) -> None:
+    for table in probe_tables(Results(result["results"])):
+        print_table(table.title, table.header, table.rows)
+    for note in result["notes"]:
+        print(note)
+    note_if_synthetic(result)
+    print(f"Figures, captions and all tables: {result['report']}")

@@ -1,0 +1,32 @@
+"""Make one self-contained HTML report from the results.csv files of one or more folders."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from lightning_app.output import note_if_synthetic
+from lightning_app.report.results import load_results
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "folders", nargs="+", type=Path, metavar="DIR", help="study, neurons or run folders"
+    )
+    parser.add_argument("--out", type=Path, help="the folder to write to (default: the first DIR)")
+
+
+def run(options: Namespace) -> dict[str, Any]:
+    results, first = load_results(options.folders), options.folders[0]
+
+    from lightning_app.report.page import write_report
+    from lightning_app.report.verdict import verdict
+
+    page = write_report(results, options.out or (first if first.is_dir() else first.parent))
+    return {"report": str(page), "verdict": verdict(results), "synthetic": results.synthetic}
+
+
+def show(result: dict[str, Any]) -> None:
+    for sentence in result["verdict"]:
+        print(sentence)
+    note_if_synthetic(result)
+    print(f"Report: {result['report']}")

@@ -1,0 +1,1 @@
+"""The whole sibling experiment, stage by stage."""

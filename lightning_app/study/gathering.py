@@ -1,0 +1,71 @@
+"""Result rows from what the runs recorded while they trained."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from math import nan
+
+import numpy as np
+
+from datamodules.spoiling.rules import find_rule
+from datamodules.storage.results import Row, read_results
+from lightning_app.report.about import about_row
+from lightning_app.study.design import Run
+from modules.statistics.intervals import Estimate
+from modules.statistics.repeats import pool
+
+_LOSS_POINTS = 100
+
+
+def training_rows(runs: Sequence[Run]) -> Iterator[Row]:
+    """Curves pooled over the seeds, under `training/`, and the first seed's fill-mask guesses."""
+    curves = defaultdict(list)
+    for run in runs:
+        for row in [*_loss_rows(run), *read_results(run.folder / "results.csv")]:
+            if row["task"] != "fill_mask":
+                point = Estimate(*(row.get(key, nan) for key in ("value", "low", "high", "n")))
+                curves[run.arm, row["task"], row["metric"], row["step"]].append(point)
+            elif run.seed == runs[0].seed and row["step"] == run.steps:
+                yield row
+    for (arm, task, metric, step), points in curves.items():
+        place = {"model": arm, "step": step, "task": f"training/{task}", "metric": metric}
+        yield {**place, **asdict(pool(points))}
+
+
+def _loss_rows(run: Run) -> Iterator[Row]:
+    with (run.folder / "metrics.csv").open(encoding="utf-8", newline="") as file:
+        logged = [row for row in csv.DictReader(file) if row["metric"] == "train/loss"]
+    steps = np.array([int(row["step"]) for row in logged])
+    losses, lengths = np.array([float(row["value"]) for row in logged]), np.diff(steps, prepend=0)
+    for part in np.array_split(np.arange(len(steps)), min(_LOSS_POINTS, len(steps))):
+        mean = float(np.average(losses[part], weights=lengths[part]))
+        yield {"step": int(steps[part[-1]]), "task": "train", "metric": "loss", "value": mean}
+
+
+def corpus_rows(broken: Run) -> Iterator[Row]:
+    facts, place = broken.manifest["corpus"], {"model": "broken", "task": "corpus"}
+    spoiling = facts["spoiling"]
+    for metric in ("sentences", "truncated"):
+        yield {**place, "metric": metric, "value": facts[metric]}
+    for metric in ("words", "eligible", "changed", "rate"):
+        yield {**place, "metric": metric, "value": spoiling[metric]}
+    for kind, count in spoiling["adjectives"].items():
+        yield {
+            **place,
+            "metric": "adjectives",
+            "text": kind,
+            "value": count,
+            "n": spoiling["words"],
+        }
+
+
+def corpus_words(broken: Run) -> Iterator[Row]:
+    facts = broken.manifest["corpus"]
+    rule = find_rule(facts["spoiling"]["rule"])
+    yield about_row("rule", rule.name, rule.description)
+    for example in facts["spoiling"]["examples"]:
+        yield about_row("example", example["before"], example["after"])
+    if facts["truncated"]:
+        cut = f"{facts['truncated']:,} of {facts['sentences']:,} training sentences"
+        yield about_row("note", f"The ends of {cut}, past the model's length.")

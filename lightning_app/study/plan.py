@@ -1,0 +1,88 @@
+"""What a study is about to do, and roughly how long it will take."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from time import perf_counter
+
+import torch
+
+from datamodules.corpus.sources import FileSource, find_sources
+from datamodules.corpus.workers import available_cores
+from datamodules.errors import announce
+from datamodules.models.checkpoint_files import checkpoints_in
+from datamodules.probing.collection import TaskCollection
+from lightning_app.study.design import Run
+from lightning_app.study.training import Slot
+
+# Rough costs. Arithmetic is timed on this machine, of which a real step reaches only a share.
+_TOKENS_IN_A_SENTENCE = {True: 8, False: 21}
+_SHARE_OF_PEAK = 0.5
+_STEP_OVERHEAD_SECONDS = 0.015
+_PREPARED_BYTES_A_SECOND = 400_000
+_COMPRESSION = 5
+_PROBE_SECONDS_A_SENTENCE = 0.004
+_REPORT_SECONDS = 30
+
+
+def announce_plan(
+    runs: Sequence[Run], slots: Sequence[Slot], tasks: TaskCollection, out: Path
+) -> None:
+    model, data = runs[0].cli.model.hparams, runs[0].cli.datamodule
+    rate = _SHARE_OF_PEAK * _operations_a_second(bool(slots[0].gpus))
+    tokens = _TOKENS_IN_A_SENTENCE[data.synthetic]
+    body = 24 * model["layers"] * model["hidden_size"] ** 2 * tokens
+    head = 2 * data.mask_rate * data.vocab_size * model["hidden_size"] * tokens
+    lanes = sum(len(slot.gpus) for slot in slots) or 1
+    overhead = _STEP_OVERHEAD_SECONDS / min(len(slots), available_cores())
+    step = 3 * (body + head) * data.batch_size / (rate * lanes) + overhead
+    steps_left = sum(r.steps - max(checkpoints_in(r.folder, rolling=True), default=0) for r in runs)
+    sentences = sum(len(task.examples) for task in tasks.tasks)
+    probing = len(runs) * sentences * (5 * body / rate + _PROBE_SECONDS_A_SENTENCE)
+    scoring = len(runs) * (data.held_out + 1000) * tokens * body / rate
+    where = f"{lanes} GPUs" if slots[0].gpus else f"{available_cores()} cores"
+    stages = {
+        f"prepare {'the synthetic' if data.synthetic else 'the'} corpus": (
+            0 if all(run.manifest for run in runs) else _preparation_seconds(data.corpus)
+        ),
+        f"train {len(runs)} runs of {runs[0].steps:,} steps, {len(slots)} at a time on {where}": (
+            steps_left * step
+        ),
+        "score pseudo-perplexity and agreement": _unless_done(out / "scores", steps_left, scoring),
+        f"probe every permanent checkpoint on {len(tasks.tasks)} tasks": (
+            _unless_done(out / "neurons", steps_left, probing)
+        ),
+        "write the report": _REPORT_SECONDS,
+    }
+    announce(f"Plan for {out}:")
+    for number, (what, seconds) in enumerate(stages.items(), 1):
+        announce(f"  {number}. {what}: {_duration(seconds) if seconds else 'done'}")
+    announce(f"Estimated time: {_duration(sum(stages.values()))}, give or take a half.")
+
+
+def _unless_done(folder: Path, steps_left: int, seconds: float) -> float:
+    return 0 if not steps_left and (folder / "results.csv").exists() else seconds
+
+
+def _preparation_seconds(corpus: Sequence[str]) -> float:
+    paths = {s.file.path for s in find_sources(corpus) if isinstance(s, FileSource)}
+    packed = {".gz", ".bz2", ".xz", ".zip"}
+    size = sum(
+        p.stat().st_size * (_COMPRESSION if p.suffix.lower() in packed else 1) for p in paths
+    )
+    return 15 + size / (_PREPARED_BYTES_A_SECOND * min(available_cores(), 4))
+
+
+def _operations_a_second(on_gpu: bool) -> float:
+    size = 4096 if on_gpu else 768
+    matrix, fastest = torch.ones(size, size, device="cuda" if on_gpu else "cpu"), float("inf")
+    for _ in range(6):
+        started = perf_counter()
+        (matrix @ matrix)[0, 0].item()
+        fastest = min(fastest, perf_counter() - started)
+    return 2 * size**3 / fastest
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    return f"about {seconds / 60:.0f} min" if seconds < 7200 else f"about {seconds / 3600:,.0f} h"

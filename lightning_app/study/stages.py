@@ -1,0 +1,71 @@
+"""A study's stages: each has a log, names itself when it fails, and is skipped when current."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any, TextIO
+
+from datamodules.errors import UserError, announce
+from datamodules.storage.atomic import write_json
+from datamodules.storage.formats import read_json
+
+
+class StageFailed(Exception):
+    """A stage broke for a reason that its log holds."""
+
+    def __init__(self, name: str, log: Path, cause: str) -> None:
+        super().__init__(failure_message(name, log, cause))
+
+
+def failure_message(name: str, log: Path, cause: str) -> str:
+    return (
+        f"The stage {name} failed: {cause}\nIts log is {log}. Finished stages are kept; run the "
+        "same command to continue."
+    )
+
+
+def log_path(out: Path, name: str) -> Path:
+    (out / "logs").mkdir(parents=True, exist_ok=True)
+    return out / "logs" / f"{name}.log"
+
+
+@contextmanager
+def stage(out: Path, name: str) -> Iterator[None]:
+    log, started = log_path(out, name), monotonic()
+    announce(f"[{name}]")
+    with log.open("a", encoding="utf-8") as file, redirect_stderr(_Both(sys.stderr, file)):  # type: ignore[type-var]
+        try:
+            yield
+        except Exception as error:
+            traceback.print_exc(file=file)
+            if isinstance(error, UserError | OSError):
+                raise UserError(failure_message(name, log, str(error))) from None
+            raise StageFailed(name, log, repr(error)) from error
+        print(f"Finished in {monotonic() - started:.0f} s.", file=file)
+
+
+def is_current(output: Path, inputs: Any) -> bool:
+    stamp = output.parent / "inputs.json"
+    return output.exists() and stamp.exists() and read_json(stamp) == inputs
+
+
+def mark_current(output: Path, inputs: Any) -> None:
+    write_json(output.parent / "inputs.json", inputs)
+
+
+class _Both:
+    """Standard error, copied into a log. Libraries may hold on to it after the log is closed."""
+
+    def __init__(self, screen: TextIO, log: TextIO) -> None:
+        self._screen, self._log = screen, log
+
+    def write(self, text: str) -> int:
+        with suppress(ValueError):
+            self._log.write("" if "\r" in text else text)
+        return self._screen.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._screen, name)

@@ -1,0 +1,108 @@
+"""Train the runs side by side, each as its own `lightning fit` process."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from time import sleep
+
+import torch
+from tqdm import tqdm
+
+from datamodules.corpus.workers import available_cores
+from datamodules.errors import UserError, announce
+from lightning_app.study.design import ARMS, Run
+from lightning_app.study.stages import StageFailed, failure_message, log_path
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A share of the machine that trains one run at a time."""
+
+    threads: int
+    gpus: tuple[str, ...] = ()
+
+
+def share_out(devices: int | None, runs: int, on_gpus: bool) -> list[Slot]:
+    cores = available_cores()
+    if not on_gpus:
+        # Small models use a core each far better than they share several.
+        count = min(devices or (len(ARMS) if cores > 1 else 1), runs)
+        return [Slot(max(cores // count, 1))] * count
+    present = torch.cuda.device_count()
+    if (devices or 0) > present:
+        raise UserError(f"--devices asks for {devices} GPUs, and this machine has {present}.")
+    names = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(present)))
+    gpus = names.split(",")[: devices or present]
+    count = min(len(gpus), runs)
+    return [Slot(max(cores // len(gpus), 1), tuple(gpus[at::count])) for at in range(count)]
+
+
+def train_all(runs: Sequence[Run], slots: Sequence[Slot], out: Path) -> None:
+    """When one run fails, or the study is stopped, the others save a checkpoint and stop."""
+    waiting, free = [run for run in runs if not run.finished], list(slots)
+    if not waiting:
+        return
+    announce(f"[train] {', '.join(run.name for run in waiting)}; logs in {out / 'logs'}")
+    running: dict[subprocess.Popen[bytes], tuple[Run, Slot]] = {}
+    bar = tqdm(
+        desc="Training",
+        unit="step",
+        total=sum(run.steps for run in runs),
+        initial=sum(map(_logged_step, runs)),
+        mininterval=1 if sys.stderr.isatty() else 60,
+        maxinterval=120,
+        smoothing=0.05,
+    )
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        while waiting or running:
+            while waiting and free:
+                run, slot = waiting.pop(0), free.pop(0)
+                running[_start(run, slot, out)] = run, slot
+            sleep(1)
+            bar.update(max(sum(map(_logged_step, runs)) - bar.n, 0))
+            for process in [process for process in running if process.poll() is not None]:
+                run, slot = running.pop(process)
+                _require_success(run, process.returncode, out)
+                free.append(slot)
+    finally:
+        bar.close()
+        for process in running:
+            process.terminate()
+        for process in running:
+            process.wait()
+        signal.signal(signal.SIGTERM, before)
+
+
+def _start(run: Run, slot: Slot, out: Path) -> subprocess.Popen[bytes]:
+    environment = {**os.environ, "OMP_NUM_THREADS": str(slot.threads)}
+    if slot.gpus:
+        environment["CUDA_VISIBLE_DEVICES"] = ",".join(slot.gpus)
+    command = [sys.executable, "-m", "lightning_app", "fit", *run.arguments]
+    command.append(f"--trainer.devices={len(slot.gpus) or 1}")
+    with log_path(out, f"train-{run.name}").open("ab") as log:
+        return subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+
+
+def _require_success(run: Run, status: int, out: Path) -> None:
+    if not status:
+        return
+    name = f"train-{run.name}"
+    log = log_path(out, name)
+    if status == 2:
+        cause = log.read_text("utf-8", "replace").rpartition("error: ")[2].strip()
+        raise UserError(failure_message(name, log, cause))
+    raise StageFailed(name, log, f"it ended with status {status}.")
+
+
+def _logged_step(run: Run) -> int:
+    try:
+        with (run.folder / "metrics.csv").open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - 300, 0))
+            return int(file.read().split(b"\n")[-2].partition(b",")[0])
+    except (OSError, ValueError, IndexError):
+        return 0

@@ -1,0 +1,1 @@
+"""The W&B workspace, and the study's runs that feed it."""

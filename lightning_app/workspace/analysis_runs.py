@@ -1,0 +1,34 @@
+"""Log a study's probe results to W&B, as one more run for each arm in the siblings' group."""
+
+from pathlib import Path
+
+import matplotlib
+import wandb
+
+from lightning_app.report.drawing import STYLE
+from lightning_app.report.probe_figures import overlap_heatmaps
+from lightning_app.report.probe_tables import overlap_pairs
+from lightning_app.report.results import Results
+from lightning_app.training.tracking import Tracking, finish_tracking, wandb_logger
+from lightning_app.workspace.metrics import BY_LAYER, BY_STEP, LAYER, OVERLAP, STEP, probe_metric
+
+
+def log_analysis(results: Results, tracking: Tracking, folder: Path, group: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for arm in results.distinct("model", "above_untrained"):
+        config = {"synthetic": results.synthetic}
+        run = wandb_logger(tracking, folder, arm, group, config, "analysis").experiment
+        for metrics, column, axis in ((BY_STEP, "step", STEP), (BY_LAYER, "layer", LAYER)):
+            points: dict[int, dict[str, float]] = {}
+            for row in (row for metric in metrics for row in results.select(metric, model=arm)):
+                if row["task"] in results.probe_tasks:
+                    name = probe_metric(row["metric"], row["task"])
+                    points.setdefault(row[column], {axis: row[column]})[name] = row["value"]
+            for place in sorted(points):
+                run.log(points[place])
+        pairs = {
+            title: pair for title, pair in overlap_pairs(results).items() if pair["model"] == arm
+        }
+        with matplotlib.rc_context(STYLE):
+            run.log({OVERLAP: wandb.Image(overlap_heatmaps(results, pairs))})
+        finish_tracking()

@@ -1,0 +1,100 @@
+import os
+import shutil
+from pathlib import Path
+
+# Before any library reads them: one thread for each test process, and no network.
+os.environ.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false", HF_HUB_OFFLINE="1")
+os.environ.update(HF_DATASETS_OFFLINE="1", WANDB_MODE="offline", WANDB_SILENT="true")
+
+import pytest
+from filelock import FileLock
+from hypothesis import settings
+
+from lightning_app import run
+from tests.support import fit
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def common(tmp_path_factory):
+    """A folder that all test processes share, with the cache in it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    os.environ["GRAMPROBE_CACHE"] = str(folder / "cache")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def no_leftover_seed():
+    os.environ.pop("PL_GLOBAL_SEED", None)
+
+
+def made_once(folder, make):
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.with_suffix(".made").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            make(folder)
+            folder.with_suffix(".made").touch()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corpus(common):
+    """The first 600 synthetic sentences."""
+    from datamodules.synthetic.files import synthetic_corpus
+
+    lines = synthetic_corpus().read_text("utf-8").splitlines(keepends=True)[:600]
+    return made_once(common / "corpus.txt", lambda path: path.write_text("".join(lines), "utf-8"))
+
+
+@pytest.fixture(scope="session")
+def treebank(common):
+    """The first 200 sentences of each synthetic split."""
+    from datamodules.synthetic.files import synthetic_treebank
+
+    def make(folder):
+        folder.mkdir()
+        for file in synthetic_treebank().iterdir():
+            blocks = file.read_text("utf-8").split("\n\n")[:200]
+            (folder / file.name).write_text("\n\n".join(blocks), "utf-8")
+
+    return made_once(common / "treebank", make)
+
+
+@pytest.fixture(scope="session")
+def small_run(common, corpus, treebank):
+    """A good model after 30 steps, with its offline W&B run."""
+    return made_once(
+        common / "small", lambda out: fit("good", out, corpus, treebank, "--wandb.mode=offline")
+    )
+
+
+@pytest.fixture(scope="session")
+def model(small_run):
+    from datamodules import load_model
+
+    return load_model(small_run, "cpu")
+
+
+@pytest.fixture(scope="session")
+def study_command(treebank):
+    """A study that is just long enough to learn agreement."""
+    return ["study", "--treebank", treebank, "--steps", "600", "--data.held_out=200"]
+
+
+@pytest.fixture(scope="session")
+def study(common, study_command):
+    return made_once(common / "study", lambda out: run([*study_command, "--out", out]))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("GRAMPROBE_DATA") or "data")
+    names = ("taiga", "rublimp", "rusenteval", "ruslit")
+    if missing := [name for name in names if not (folder / name).is_dir()]:
+        pytest.skip(
+            f"needs real data: set GRAMPROBE_DATA, or `gramprobe fetch {' '.join(missing)}`"
+        )
+    return folder.resolve()

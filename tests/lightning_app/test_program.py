@@ -1,0 +1,69 @@
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import shell
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_json_is_all_that_goes_to_standard_output(tmp_path, corpus):
+    (tmp_path / "modules").mkdir()
+    (tmp_path / "modules" / "__init__.py").write_text("raise SystemExit('the wrong modules')")
+    done = shell("spoil", corpus, "--out", "out.txt", "--json", cwd=tmp_path)
+    assert json.loads(done.stdout).keys() >= {"words", "eligible", "changed"}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["spoil", "missing.txt", "--out", "x"],
+        ["spoil", "--rtae", "1", "--out", "x"],
+        ["fit", "-c", "nope"],
+    ],
+)
+def test_a_mistake_exits_with_two_and_no_traceback(tmp_path, arguments):
+    done = shell(*arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "error" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_light_commands_never_import_torch(tmp_path, corpus):
+    script = (
+        "import sys; from lightning_app import run;"
+        f"run(['spoil', {str(corpus)!r}, '--out', 'x']); run(['tasks', '--out', 't']); run(['fetch']);"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_make_passes_its_variables_on(tmp_path):
+    (tmp_path / "мои тексты").mkdir()
+    variables = [
+        f"CORPUS={tmp_path / 'мои тексты'}",
+        "OUT=it's",
+        "STEPS=5",
+        "RECIPE=tiny",
+        "ARGS=--json",
+    ]
+    command = ["make", "--dry-run", "--no-print-directory", "pretrain-twin", *variables]
+    printed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert shlex.split(printed.splitlines()[-1])[1:] == [
+        *("fit", "--config", "pretrain/twin", "--out", "it's", "--recipe", "tiny"),
+        *("--corpus", str(tmp_path / "мои тексты"), "--steps", "5", "--json"),
+    ]
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S
+    )
+    monkeypatch.chdir(tmp_path)
+    exec(example, {})
+    assert re.search(r"-\d+\.\d+ Собака очень красивая", capsys.readouterr().out)

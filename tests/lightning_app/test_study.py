@@ -1,0 +1,174 @@
+import html
+import json
+import os
+import shutil
+
+import pytest
+
+from datamodules import UserError
+from datamodules.storage.results import read_results
+from lightning_app import run
+from lightning_app.report.results import load_results
+from lightning_app.study.training import share_out
+from tests.support import SMALL, wandb_runs
+
+on_the_study = pytest.mark.xdist_group("study")
+
+
+@on_the_study
+def test_the_study_finds_the_damage_and_a_second_run_changes_nothing(study, study_command):
+    files = [
+        study / "report.html",
+        *study.glob("seed-0/*/metrics.csv"),
+        *study.glob("*/results.csv"),
+    ]
+    before = [file.stat().st_mtime_ns for file in files], (study / "results.csv").read_bytes()
+    result = run([*study_command, "--out", study])
+    assert (
+        [file.stat().st_mtime_ns for file in files],
+        (study / "results.csv").read_bytes(),
+    ) == before
+    assert result["outcomes"]["agreement"] == "worse"
+    page = html.unescape((study / "report.html").read_text("utf-8"))
+    assert "Adjective-gender agreement is damaged" in page
+    assert "synthetic data" in page
+
+
+@on_the_study
+def test_every_permanent_checkpoint_is_probed(study):
+    steps = load_results([study]).distinct("step", "selectivity", model="twin", task="ADJ_Gender")
+    assert steps == list(range(0, 601, 60))
+
+
+@on_the_study
+def test_the_report_needs_nothing_but_results_files(study, tmp_path):
+    (tmp_path / "about").mkdir()
+    for name in ("results.csv", "about/results.csv"):
+        shutil.copy(study / name, tmp_path / name)
+    run(["report", tmp_path])
+    assert (tmp_path / "report.html").read_bytes() == (study / "report.html").read_bytes()
+
+
+@on_the_study
+@pytest.mark.parametrize("width", [1280, 375])
+def test_the_page_draws_every_figure_offline_and_without_errors(study, width):
+    from playwright.sync_api import sync_playwright
+
+    browser_path = shutil.which(os.environ.get("GRAMPROBE_BROWSER", "chromium"))
+    if browser_path is None:
+        pytest.skip("needs chromium on PATH, or its path in GRAMPROBE_BROWSER")
+    address, complaints, requests = (study / "report.html").as_uri(), [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=browser_path, args=["--disable-quic"])
+        page = browser.new_page(viewport={"width": width, "height": 800})
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        ink = page.evaluate(
+            """() => [...document.querySelectorAll('figure img')].map(image => {
+                const canvas = new OffscreenCanvas(image.naturalWidth, image.naturalHeight);
+                const context = canvas.getContext('2d');
+                context.drawImage(image, 0, 0);
+                const pixels = context.getImageData(0, 0, canvas.width, canvas.height).data;
+                let coloured = 0;
+                for (let at = 0; at < pixels.length; at += 4)
+                    coloured += Math.abs(pixels[at] - pixels[at + 2]) > 20;
+                return image.clientWidth > 200 ? coloured : 0;
+            })"""
+        )
+        overflow = page.evaluate("document.documentElement.scrollWidth - window.innerWidth")
+        captions = page.locator("figcaption").all_inner_texts()
+        browser.close()
+    assert len(ink) == len(list((study / "figures").glob("*.pdf"))) == 11
+    assert min(ink) > 500
+    assert all("baseline" in caption and "nterval" in caption for caption in captions)
+    assert (complaints, overflow) == ([], 0)
+    assert [url for url in requests if not url.startswith("data:")] == [address]
+
+
+def metrics_named_in(node):
+    if isinstance(node, list):
+        return {name for item in node for name in metrics_named_in(item)}
+    if not isinstance(node, dict):
+        return set()
+    own = [*node.get("metrics", []), *node.get("mediaKeys", []), node.get("xAxis")]
+    if node.get("name") == "pick":
+        own.append(node["inputs"]["key"]["val"])
+    return set(filter(None, own)) | metrics_named_in(list(node.values()))
+
+
+@on_the_study
+def test_every_metric_of_the_dashboard_was_really_logged(study, tmp_path):
+    result = run(["dashboard", study, "--out", tmp_path])
+    definition = (tmp_path / "workspace.json").read_text("utf-8")
+    named = metrics_named_in(json.loads(definition))
+    assert {"train/loss", "fill_mask", "overlap", "layer", "probe_selectivity/ADJ_Gender"} <= named
+    runs = list(wandb_runs(study))
+    for arm in ("good", "broken", "twin"):
+        assert named <= {
+            name for record, rows in runs if arm in record.tags for row in rows for name in row
+        }
+    (group,) = {record.run_group for record, _ in runs}
+    assert group in definition
+    assert (result["url"], result["sync"].count("offline-run-")) == (None, 6)
+
+
+@pytest.fixture
+def brief_study(tmp_path, corpus, treebank):
+    where = ["--out", tmp_path, "--corpus", corpus, "--treebank", treebank]
+    return ["study", *where, *SMALL, "--steps=2", "--data.held_out=50", "--devices=2"]
+
+
+def test_a_null_study_reports_no_effect_and_a_further_seed_reuses_its_runs(brief_study, tmp_path):
+    result = run([*brief_study, "--rate=0"])
+    assert any(sentence.startswith("No effect") for sentence in result["verdict"])
+    rows = read_results(tmp_path / "results.csv")
+    differences = [r["value"] for r in rows if (r["model"], r.get("other")) == ("broken", "good")]
+    assert differences == [0] * 8
+    one_seed = load_results([tmp_path]).last("log_pppl_difference", model="twin", other="good")
+    trained = (tmp_path / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns
+
+    run([*brief_study, "--rate=0", "--seeds=2"])
+    assert (tmp_path / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns == trained
+    results = load_results([tmp_path])
+    assert results.last("log_pppl_difference", model="twin", other="good") != one_seed
+    assert dict(results.details("seeds"))["siblings"] == "0, 1"
+    assert results.last("loss", model="good")["low"] < results.value("loss", model="good")
+    with pytest.raises(UserError, match=r"rate: was 0\.0, now 0\.6"):
+        run(brief_study)
+
+
+def test_a_failed_stage_names_itself_and_its_log(brief_study, tmp_path):
+    with pytest.raises(
+        UserError, match=r"(?s)stage train-good-seed-0 failed: .*train-good-seed-0\.log"
+    ):
+        run([*brief_study, "--model.learning_rate=1e30", "--devices=1"])
+    assert "error:" in (tmp_path / "logs" / "train-good-seed-0.log").read_text("utf-8")
+
+
+def test_the_tiny_recipe_takes_fetched_data_or_says_how_to_get_it(
+    tmp_path, corpus, treebank, monkeypatch, capsys
+):
+    monkeypatch.setenv("GRAMPROBE_DATA", str(tmp_path))
+    command = ["study", "--recipe=tiny", "--out", tmp_path / "out", "--plan"]
+    with pytest.raises(UserError, match="gramprobe fetch ruslit dialogues taiga"):
+        run(command)
+    shutil.copytree(treebank, tmp_path / "taiga")
+    for name in ("ruslit", "dialogues"):
+        (tmp_path / name).mkdir()
+        shutil.copy(corpus, tmp_path / name)
+    run(command)
+    said = capsys.readouterr().err
+    assert f"Using {tmp_path / 'ruslit'}" in said
+    assert "Estimated time" in said
+    assert not (tmp_path / "out").exists()
+
+
+def test_gpus_are_shared_out_without_overlap(monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 4)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3,5,7")
+    assert [slot.gpus for slot in share_out(None, 3, True)] == [("2", "7"), ("3",), ("5",)]
+    assert [slot.gpus for slot in share_out(2, 3, True)] == [("2",), ("3",)]
+    with pytest.raises(UserError, match="has 4"):
+        share_out(5, 3, True)

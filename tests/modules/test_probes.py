@@ -1,0 +1,85 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from lightning.pytorch import Trainer
+
+from datamodules import ProbeData
+from datamodules.probing.stack import Lane, Probe, Stack
+from modules import ProbeStack
+from modules.neurons.probe_stack import _initial
+from modules.neurons.ranking import bottom_neurons, overlap, ranking, top_neurons
+
+
+def trained(stack):
+    data, module = ProbeData(), ProbeStack()
+    data.stack = stack
+    Trainer(max_epochs=4, barebones=True, accelerator="cpu", limit_val_batches=0).fit(
+        module, datamodule=data
+    )
+    return module
+
+
+def trained_alone(stack):
+    """The stack's only probe, as a plain `nn.Linear` with the penalty written into its loss."""
+    linear = torch.nn.Linear(stack.neurons, stack.classes)
+    linear.weight.data, linear.bias.data = (tensor[0, 0] for tensor in _initial(stack))
+    optimizer = torch.optim.AdamW(linear.parameters(), 1e-3)
+    for epoch in range(4):
+        for features, labels in stack.batches("tr", 32, epoch):
+            loss = torch.nn.functional.cross_entropy(linear(features[0]), labels[0, 0])
+            loss += 0.003 * linear.weight.abs().sum() + 0.003 * linear.weight.pow(2).sum().sqrt()
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+    return linear
+
+
+@pytest.mark.parametrize(("model", "seed"), [(0, 0), (1, 3)])
+def test_a_stacked_probe_equals_one_trained_alone(model, seed):
+    random = np.random.default_rng(0)
+    features = torch.from_numpy(random.normal(size=(2, 150, 20)).astype(np.float32))
+    probes = [Probe("all"), Probe("control", control=True), Probe("some", np.array([2, 5, 11]))]
+    lanes = [Lane(0, 0, probes), Lane(1, 3, probes)]
+    labels = {"tr": random.integers(3, size=150), "va": np.zeros(0, int)}
+    stack = Stack({"tr": features}, labels, 3, lanes)
+    module = trained(stack)
+    for column, probe in enumerate(probes):
+        seen = np.arange(20) if probe.neurons is None else probe.neurons
+        own = {"tr": features[model : model + 1, :, seen].contiguous()}
+        alone = trained_alone(
+            replace(stack, features=own, lanes=[Lane(0, seed, [replace(probe, neurons=None)])])
+        )
+        torch.testing.assert_close(
+            module.weight[model, column][:, seen], alone.weight, atol=1e-6, rtol=0
+        )
+        torch.testing.assert_close(module.bias[model, column], alone.bias, atol=1e-6, rtol=0)
+        assert module.weight[model, column].count_nonzero() == 3 * len(seen)
+
+
+def by_the_definition(weights, mass, rising):
+    chosen = set()
+    for row in np.abs(weights):
+        held = 0
+        for neuron in sorted(range(len(row)), key=row.__getitem__, reverse=not rising):
+            if held >= mass * row.sum():
+                break
+            chosen.add(neuron)
+            held += row[neuron]
+    return sorted(chosen)
+
+
+@given(st.integers(0, 999), st.integers(2, 6), st.floats(0.01, 0.99))
+def test_sets_follow_their_definition_and_the_ranking_begins_with_the_top_set(seed, classes, mass):
+    weights = np.random.default_rng(seed).normal(size=(classes, 60))
+    top = top_neurons(weights, mass)
+    assert list(top) == by_the_definition(weights, mass, rising=False)
+    assert list(bottom_neurons(weights, mass)) == by_the_definition(weights, mass, rising=True)
+    assert sorted(ranking(weights)[: len(top)]) == list(top)
+
+
+def test_overlap_is_a_share_of_the_first_set():
+    assert overlap(np.array([1, 2]), np.array([2, 3, 4, 5])) == 0.5

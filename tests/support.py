@@ -1,0 +1,96 @@
+"""Helpers that several test files share."""
+
+import csv
+import json
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+from lightning_app import run
+
+PROGRAM = str(Path(sys.executable).with_name("gramprobe"))
+SMALL = [
+    "--steps=30",
+    "--model.hidden_size=32",
+    "--data.vocab_size=300",
+    "--data.batch_size=24",
+    "--data.held_out=21",
+    "--data.max_length=48",
+    "--trainer.accelerator=cpu",
+    "--trainer.log_every_n_steps=1",
+    "--wandb.mode=disabled",
+]
+
+
+def fit_arguments(arm, out, corpus, treebank, *more):
+    places = [f"--out={out}", f"--corpus={corpus}", f"--treebank={treebank}"]
+    return ["fit", f"--config=pretrain/{arm}", *places, *SMALL, *more]
+
+
+def fit(*arguments):
+    return run(fit_arguments(*arguments))
+
+
+def shell(*arguments, **options):
+    command = [PROGRAM, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=400, **options)
+
+
+def weights(folder):
+    from safetensors.torch import load_file
+
+    return load_file(folder / "model" / "model.safetensors")
+
+
+def same_weights(first, second):
+    ours, theirs = weights(first), weights(second)
+    return all(ours[name].equal(theirs[name]) for name in ours)
+
+
+def logged(folder, metric):
+    with (folder / "metrics.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["metric"] == metric]
+    return [(int(row["step"]), float(row["value"])) for row in rows]
+
+
+def conllu(*sentences):
+    """Each sentence is a list of "form UPOS features [head relation]" strings."""
+    blocks = []
+    for words in sentences:
+        cells = [[*word.split(), "0", "root"][:5] for word in words]
+        rows = [
+            f"{n}\t{form}\t_\t{upos}\t_\t{features}\t{head}\t{relation}\t_\t_"
+            for n, (form, upos, features, head, relation) in enumerate(cells, 1)
+        ]
+        blocks.append("\n".join(rows) + "\n\n")
+    return "".join(blocks)
+
+
+def wandb_records(file):
+    """The records of an offline run: a 7-byte header, then LevelDB's log format."""
+    from wandb.proto.wandb_internal_pb2 import Record
+
+    data, at, pending, block = file.read_bytes(), 7, b"", 32768
+    while at + 7 <= len(data):
+        if block - at % block < 7:
+            at += block - at % block
+            continue
+        _, length, kind = struct.unpack_from("<IHB", data, at)
+        pending += data[at + 7 : at + 7 + length]
+        at += 7 + length
+        if kind in (1, 4):  # A whole record, or its last part.
+            yield Record.FromString(pending)
+            pending = b""
+
+
+def wandb_runs(folder):
+    """(the run's record, its history rows) for each offline run below a folder."""
+    for file in sorted(folder.glob("**/offline-run-*/*.wandb")):
+        records = list(wandb_records(file))
+        history = [
+            {item.key or item.nested_key[0]: json.loads(item.value_json) for item in r.history.item}
+            for r in records
+            if r.HasField("history")
+        ]
+        yield next(r.run for r in records if r.HasField("run")), history
