@@ -61,9 +61,14 @@ class Checkpoints(StepCallback, Checkpoint):
             for older in set(path.parent.glob("rolling-*.ckpt")) - {path}:
                 older.unlink()
 
-    def on_train_end(self, *_: Any) -> None:  # type: ignore[override]
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not is_permanent(trainer):  # Ended early, by `max_time` for one.
+            self._save(trainer, rolling_path(Path(trainer.default_root_dir), trainer.global_step))
+        self._restore_handlers()
+
+    def _restore_handlers(self) -> None:
         while self._handlers:
             signal.signal(*self._handlers.popitem())
 
     def on_exception(self, *_: Any) -> None:  # type: ignore[override]
-        self.on_train_end()
+        self._restore_handlers()

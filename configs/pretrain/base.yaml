@@ -4,7 +4,7 @@ model:
 data:
   class_path: datamodules.PretrainingData
 trainer:
-  max_steps: 2000
+  max_steps: 2500
   devices: 1
   log_every_n_steps: 20
   num_sanity_val_steps: 0

@@ -3,7 +3,6 @@ extends: pretrain/base
 model:
   init_args:
     hidden_size: 128
-    heads: 4
     learning_rate: 2e-3
 data:
   init_args:

@@ -44,7 +44,7 @@ def accuracy(results: Results) -> Figure:
         dots(axes, rows, shift, model, **look(model, models))
     places, majority = np.arange(len(tasks)), [results.value("majority", task=t) for t in tasks]
     axes.hlines(
-        majority, places - 0.4, places + 0.4, "black", "--", "majority class", linewidth=0.9
+        majority, places - 0.4, places + 0.4, "black", "--", label="majority class", linewidth=0.9
     )
     axes.set_xticks(places, tasks, **({"rotation": 45, "ha": "right"} if len(tasks) > 6 else {}))
     axes.set_ylabel("test accuracy")

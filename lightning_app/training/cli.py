@@ -65,7 +65,8 @@ class RunCLI(LightningCLI):
         self.options = self.config_init[self.subcommand]
         self.model, self.datamodule = self.options.model, self.options.get("data")
         self.folder = Path(self.options.out or Path("runs") / self.options.name).expanduser()
-        self.resolved = self._parser(self.subcommand).dump(self.config[self.subcommand])
+        parser = self._parser(self.subcommand)
+        self.resolved = parser.dump(self.config[self.subcommand], skip_unset=False)
 
     def identity(self) -> dict[str, Any]:
         """What makes this run the run that it is. Asking prepares its data."""
@@ -106,7 +107,9 @@ class RunCLI(LightningCLI):
         rank_zero_only(write_text)(self.folder / "config.yaml", self.resolved)
         rank_zero_only(write_json)(self.folder / MANIFEST, manifest)
         self._call_trainer(self.folder, identity, checkpoint, resumed_at=step)
-        rank_zero_only(write_json)(self.folder / MANIFEST, manifest | {"finished": True})
+        # `max_time` and the like end a run early; the same command then continues it.
+        if self.trainer.global_step >= self.options.trainer.max_steps:
+            rank_zero_only(write_json)(self.folder / MANIFEST, manifest | {"finished": True})
 
     def _evaluate(self, identity: dict[str, Any]) -> Path:
         saved = checkpoints_in(self.folder, rolling=True)

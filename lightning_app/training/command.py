@@ -44,6 +44,12 @@ def parse(command: str, arguments: list[str]) -> "RunCLI":
     except ArgumentError as error:
         hint = f"See the keys with: gramprobe {command} --config RECIPE --print_config"
         raise UserError(f"{error}\n{hint}") from None
+    except ValueError as error:
+        # The parser wraps what a class's constructor raises.
+        cause = error.__cause__
+        while cause and not isinstance(cause, UserError):
+            cause = cause.__cause__
+        raise cause or UserError(str(error)) from None
 
 
 def _last_results(folder: Path) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def wandb_logger(
 ) -> WandbLogger:
     import wandb
 
-    return WandbLogger(
+    logger = WandbLogger(
         name=arm,
         save_dir=folder,
         project=tracking.project,
@@ -41,6 +41,8 @@ def wandb_logger(
         mode=tracking.mode,
         settings=wandb.Settings(console="off", disable_git=True, x_save_requirements=False),
     )
+    logger._wandb_init.pop("anonymous", None)  # W&B warns of this setting even when it is None.
+    return logger
 
 
 def finish_tracking(failed: bool = False) -> None:

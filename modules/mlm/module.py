@@ -42,7 +42,7 @@ class MaskedLanguageModel(LightningModule):
         self,
         layers: int = 2,
         hidden_size: int = 64,
-        heads: int = 2,
+        heads: int = 4,
         dropout: float = 0.0,
         learning_rate: float = 3e-3,
         warmup: float = 0.033,
@@ -70,6 +70,8 @@ class MaskedLanguageModel(LightningModule):
     def setup(self, stage: str) -> None:
         if stage == "fit" and self.trainer.max_steps < 1:
             raise UserError("Pre-training is counted in steps: set trainer.max_steps above 0.")
+        if self.trainer.limit_train_batches != 1.0 or self.trainer.fast_dev_run:  # type: ignore[attr-defined]
+            raise UserError("Limiting the batches would repeat them. For a short run, set --steps.")
         if self.trainer.gradient_clip_val:
             raise UserError("Set model.clip_norm instead of trainer.gradient_clip_val.")
         if self.network is not None:

@@ -40,7 +40,7 @@ def test_lightning_test_repeats_a_checkpoints_measures(small_run, tmp_path):
     result = run(["test", "--ckpt_path", checkpoint, "--out", tmp_path, "--wandb.mode=disabled"])
     during = [row for row in read_results(small_run / "results.csv") if row["step"] == 15]
     assert len(during) == 10
-    assert result["results"] == [pytest.approx(row, rel=1e-5) for row in during]
+    assert result["results"] == [{**row, "value": pytest.approx(row["value"])} for row in during]
 
 
 def test_validate_and_predict_write_their_files(small_run, tmp_path):

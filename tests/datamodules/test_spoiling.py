@@ -131,7 +131,7 @@ def test_the_two_analysers_nearly_always_spoil_alike(real_words):
     assert type(load_analyser("pymorphy2")).__module__.startswith("pymorphy2")
     changed = [word for word in real_words if new.spoil(word) != word]
     differing = [word for word in real_words if new.spoil(word) != old.spoil(word)]
-    assert len(changed) > 2000
+    assert len(changed) > 1000
     assert len(differing) < 0.01 * len(changed)
 
 

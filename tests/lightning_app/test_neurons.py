@@ -101,7 +101,7 @@ def test_the_command_writes_everything_and_explains_what_it_leaves_out(
         "intermediate_size": 8,
     }
     other, out = tmp_path / "narrow", tmp_path / "out"
-    seeded_network(BertConfig(len(model.tokenizer), **shape), 1).save_pretrained(other)
+    seeded_network(BertConfig(vocab_size=len(model.tokenizer), **shape), 1).save_pretrained(other)
     model.tokenizer.save_pretrained(other)
     command = [
         "neurons",

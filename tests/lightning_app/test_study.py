@@ -37,7 +37,7 @@ def test_the_study_finds_the_damage_and_a_second_run_changes_nothing(study, stud
 @on_the_study
 def test_every_permanent_checkpoint_is_probed(study):
     steps = load_results([study]).distinct("step", "selectivity", model="twin", task="ADJ_Gender")
-    assert steps == list(range(0, 601, 60))
+    assert steps == list(range(0, 1501, 150))
 
 
 @on_the_study

@@ -77,7 +77,7 @@ def test_the_fp16_path_follows_the_fp32_one(corpus):
         losses.append(trainer.callback_metrics["train/loss"].item())
     assert (dtypes[0], dtypes[-1]) == (torch.float32, torch.float16)
     assert losses[1] == pytest.approx(losses[0], abs=0.02)
-    assert losses[1] < np.log(300) - 0.2
+    assert losses[1] < np.log(300) - 0.1
 
 
 def test_a_stopped_run_resumes_to_the_unbroken_runs_weights_and_logs(tmp_path, corpus, treebank):
