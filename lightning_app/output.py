@@ -43,7 +43,7 @@ def number(value: float | None, digits: int = 3) -> str:
         return "–"
     if isinstance(value, int):
         return f"{value:,}"
-    return f"{value:,.{digits}f}" if abs(value) < 1e7 else f"{value:.2e}"
+    return f"{value:z,.{digits}f}" if abs(value) < 1e7 else f"{value:.2e}"
 
 
 def with_interval(row: Mapping[str, Any] | None, digits: int = 3) -> str:

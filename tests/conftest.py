@@ -81,7 +81,15 @@ def model(small_run):
 @pytest.fixture(scope="session")
 def study_command(treebank):
     """A study that is just long enough to learn agreement."""
-    return ["study", "--treebank", treebank, "--steps=1500", "--data.held_out=200", "--data.vocab_size=400", "--data.batch_size=48"]
+    return [
+        "study",
+        "--treebank",
+        treebank,
+        "--steps=1500",
+        "--data.held_out=200",
+        "--data.vocab_size=400",
+        "--data.batch_size=48",
+    ]
 
 
 @pytest.fixture(scope="session")

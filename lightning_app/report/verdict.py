@@ -174,4 +174,4 @@ def verdict_table(results: Results) -> Iterator[Table]:
             f"twin does. With no such difference, an interval that reaches past ±{MARGIN} is too "
             "little data. Intervals are 95%."
         )
-        yield Table("verdict", "Effect against noise", caption, header, rows)
+        yield Table("effects", "Effect against noise", caption, header, rows)

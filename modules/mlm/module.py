@@ -74,10 +74,12 @@ class MaskedLanguageModel(LightningModule):
             raise UserError("Limiting the batches would repeat them. For a short run, set --steps.")
         if self.trainer.gradient_clip_val:
             raise UserError("Set model.clip_norm instead of trainer.gradient_clip_val.")
-        if self.network is not None:
-            return
-        data, settings = self.trainer.datamodule, self.hparams  # type: ignore[attr-defined]
-        tokenizer = data.prepared.tokenizer
+        if self.network is None:
+            self.build_for(self.trainer.datamodule)  # type: ignore[attr-defined]
+
+    def build_for(self, data: Any) -> None:
+        """Make the network for a `PretrainingData`'s vocabulary. A Trainer does so by itself."""
+        tokenizer, settings = data.prepared.tokenizer, self.hparams
         config = BertConfig(
             vocab_size=len(tokenizer),
             pad_token_id=tokenizer.pad_token_id,
