@@ -10,10 +10,11 @@ quote = '$(subst ','\'',$1)'
 paths = $(if $(shell test -e $(call quote,$1) && echo yes),$(call quote,$1),$1)
 option = $(if $2,$1 $(call quote,$2))
 out = --out $(call quote,$(or $(OUT),runs/$1))
-TRAINING = --recipe $(call quote,$(RECIPE)) $(if $(CORPUS),--corpus $(call paths,$(CORPUS))) \
-	$(call option,--treebank,$(TREEBANK)) $(call option,--steps,$(STEPS)) $(call option,--devices,$(DEVICES))
+RH_RECIPE = $(if $(filter demo sample paper chart,$(RECIPE)),rh/$(RECIPE:demo=sample),$(RECIPE))
+TRAINING = --recipe $(call quote,$(RECIPE)) $(if $(CORPUS),--corpus $(call paths,$(CORPUS))) $(SHARED)
+SHARED = $(call option,--treebank,$(TREEBANK)) $(call option,--steps,$(STEPS)) $(call option,--devices,$(DEVICES))
 
-.PHONY: help install study pretrain-good pretrain-broken pretrain-twin test lint
+.PHONY: help install study pretrain-good pretrain-broken pretrain-twin rh-probe test lint
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -29,6 +30,9 @@ pretrain-broken: ## Pre-train on the corpus with adjective gender spoiled
 pretrain-twin: ## Pre-train the good model again, in another order
 pretrain-good pretrain-broken pretrain-twin: pretrain-%: $(READY)
 	$(BIN)/lightning fit --config pretrain/$* $(call out,$*) $(TRAINING) $(ARGS)
+
+rh-probe: $(READY) ## Run RH Probe's ablations and attacks (RECIPE=sample|paper|chart)
+	$(BIN)/gramprobe rh $(call out,rh-$(notdir $(basename $(RH_RECIPE)))) --config $(call quote,$(RH_RECIPE)) $(SHARED) $(ARGS)
 
 test: $(READY) ## Run the tests
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)

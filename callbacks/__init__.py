@@ -4,6 +4,8 @@ from datamodules.lazy_exports import lazy_exports
 
 _HOMES = {
     "Agreement": "agreement",
+    "Attack": "attack",
+    "BestEpochs": "best_epochs",
     "Checkpoints": "checkpoints",
     "Export": "export",
     "FillMask": "fill_mask",
@@ -12,6 +14,7 @@ _HOMES = {
     "Progress": "progress",
     "PseudoPerplexity": "pseudo_perplexity",
     "TrainingLog": "training_log",
+    "TreeScores": "tree_scores",
 }
 __all__ = list(_HOMES)
 __getattr__ = lazy_exports(__name__, _HOMES)

@@ -14,6 +14,13 @@ from datamodules.errors import announce
 from datamodules.models.checkpoint_files import permanent_path, rolling_path
 
 
+def save_and_drop_rolling(trainer: Trainer, path: Path) -> None:
+    trainer.save_checkpoint(path, weights_only=False)
+    if trainer.is_global_zero:
+        for older in set(path.parent.glob("rolling-*.ckpt")) - {path}:
+            older.unlink()
+
+
 class Checkpoints(StepCallback, Checkpoint):
     """Keeps step 0 and ten evenly spaced steps. Ctrl-C and SIGTERM save, and exit non-zero.
 
@@ -55,11 +62,8 @@ class Checkpoints(StepCallback, Checkpoint):
             raise SystemExit(128 + (self._signal or signal.SIGTERM))
 
     def _save(self, trainer: Trainer, path: Path) -> None:
-        trainer.save_checkpoint(path, weights_only=False)
+        save_and_drop_rolling(trainer, path)
         self._saved_at = monotonic()
-        if trainer.is_global_zero:
-            for older in set(path.parent.glob("rolling-*.ckpt")) - {path}:
-                older.unlink()
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not is_permanent(trainer):  # Ended early, by `max_time` for one.

@@ -22,12 +22,12 @@ class ProbeScores(Callback):
         self._guesses.append(outputs.cpu())
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
-        self._record(trainer, "va", "validation_")
+        self._record(trainer, "va")
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
-        self._record(trainer, "te", "")
+        self._record(trainer, "te")
 
-    def _record(self, trainer: Trainer, split: str, prefix: str) -> None:
+    def _record(self, trainer: Trainer, split: str) -> None:
         if not self._guesses:
             return
         data = trainer.datamodule  # type: ignore[attr-defined]
@@ -36,6 +36,8 @@ class ProbeScores(Callback):
         self._guesses.clear()
         control_right = guesses[:, 1] == labels[:, 1]
         rows = probe_rows(stack.labels["tr"], stack.labels[split], guesses[:, 0], control_right)
-        shared = {"task": task.name, "synthetic": task.synthetic or model.synthetic}
-        named = [{**row, **shared, "metric": prefix + row["metric"]} for row in rows]
-        record_results(trainer, named, trainer.global_step)
+        shared = {
+            "task": "validation" if split == "va" else task.name,
+            "synthetic": task.synthetic or model.synthetic,
+        }
+        record_results(trainer, [row | shared for row in rows], trainer.global_step)

@@ -25,7 +25,7 @@ class RunLog(Logger):
     def __init__(self, folder: Path, model: str, resumed_at: int | None = None) -> None:
         super().__init__()
         self._metrics, self._results = folder / "metrics.csv", folder / "results.csv"
-        self._model = model
+        self.folder, self._model = folder, model
         self.rows: list[Row] = []
         self._rewind(-1 if resumed_at is None else resumed_at)
 

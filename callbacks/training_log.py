@@ -9,7 +9,7 @@ from lightning.pytorch import LightningModule, Trainer
 
 from callbacks.recording import record_metrics
 from callbacks.schedule import StepCallback, is_logged, is_measured
-from datamodules.errors import UserError
+from datamodules.errors import Diverged
 
 
 class TrainingLog(StepCallback):
@@ -42,10 +42,7 @@ class TrainingLog(StepCallback):
         step = trainer.global_step
         loss = float(trainer.strategy.reduce(torch.as_tensor(self._loss), reduce_op="mean"))
         if not math.isfinite(loss):
-            raise UserError(
-                f"The loss is {loss} by step {step:,}. Earlier checkpoints are kept. Start a new "
-                "run with a lower model.learning_rate."
-            )
+            raise Diverged(f"The loss is {loss} by step {step:,}.")
         now = perf_counter()
         metrics = {
             "train/loss": loss / self._steps,

@@ -6,6 +6,7 @@ _HOMES = {
     "PretrainingData": "pretraining.datamodule",
     "ProbeData": "probing.datamodule",
     "Spoiler": "spoiling.spoiler",
+    "TreeData": "parsing.datamodule",
     "UserError": "errors",
     "load_model": "models.loading",
 }

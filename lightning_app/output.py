@@ -11,7 +11,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-SYNTHETIC_NOTE = "This rests on synthetic data: it shows the method, and nothing about Russian."
+SYNTHETIC_NOTE = (
+    "This rests on synthetic data: it shows the method, and nothing about a real language."
+)
 
 
 def print_json(result: Mapping[str, Any]) -> None:

@@ -5,6 +5,7 @@ from datamodules.lazy_exports import lazy_exports
 _HOMES = {
     "MaskedLanguageModel": "mlm.module",
     "ProbeStack": "neurons.probe_stack",
+    "RHProbe": "rh.module",
     "fill_mask": "scoring.guesses",
     "score_sentences": "scoring.likelihood",
 }

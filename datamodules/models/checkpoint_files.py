@@ -21,6 +21,10 @@ def rolling_path(run: Path, step: int) -> Path:
     return run / "checkpoints" / f"rolling-{step:07d}.ckpt"
 
 
+def best_path(run: Path, measure: str) -> Path:
+    return run / "checkpoints" / f"best-{measure}.ckpt"
+
+
 def checkpoints_in(run: Path, rolling: bool = False) -> dict[int, Path]:
     """Checkpoints by rising step; the rolling ones only if asked."""
     kinds = ("rolling", "step") if rolling else ("step",)

@@ -37,6 +37,8 @@ class LanguageModel:
         """A hash of the weights and the tokenizer, the same wherever they were loaded from."""
         digest = hashlib.sha256(self.tokenizer.backend_tokenizer.to_str().encode())
         for name, weight in sorted(self.network.base_model.state_dict().items()):
+            if name.startswith("pooler."):  # Never read, and random where a model lacks it.
+                continue
             digest.update(name.encode())
             digest.update(weight.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
         return digest.hexdigest()[:20]

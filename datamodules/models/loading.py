@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModelForMaskedLM
+from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM
 
 from datamodules.errors import UserError, announce
 from datamodules.models.checkpoint_files import checkpoints_in, read_checkpoint
@@ -18,12 +18,21 @@ from datamodules.storage.formats import check_format, read_json
 
 def load_model(name: str | Path, device: str | None = None) -> LanguageModel:
     """Open a masked language model for evaluation, in float32, on a GPU if there is one."""
+    return _load(name, device, AutoModelForMaskedLM)
+
+
+def load_encoder(name: str | Path) -> LanguageModel:
+    """The same for hidden states alone, which need no prediction head."""
+    return _load(name, None, AutoModel)
+
+
+def _load(name: str | Path, device: str | None, kind: Any) -> LanguageModel:
     transformers.logging.disable_progress_bar()
     path = Path(name).expanduser()
     if path.is_file():
         model = _from_checkpoint(path)
     elif (path / "model" / "config.json").exists():
-        model = _from_pretrained(str(path / "model"))
+        model = _from_pretrained(str(path / "model"), kind)
     elif saved := checkpoints_in(path, rolling=True):
         announce(f"{name} is unfinished; using its checkpoint at step {max(saved):,}.")
         model = _from_checkpoint(saved[max(saved)])
@@ -32,7 +41,7 @@ def load_model(name: str | Path, device: str | None = None) -> LanguageModel:
     elif not path.exists() and _is_local(path):
         raise UserError(f"Unknown model {name}: no such file or folder.")
     else:
-        model = _from_pretrained(str(path) if path.exists() else str(name))
+        model = _from_pretrained(str(path) if path.exists() else str(name), kind)
     try:
         model.network.eval().to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
     except (RuntimeError, AssertionError) as error:
@@ -42,14 +51,15 @@ def load_model(name: str | Path, device: str | None = None) -> LanguageModel:
 
 def untrained_like(model: LanguageModel) -> LanguageModel:
     """The same shape and tokenizer with fresh, seeded weights."""
-    network = seeded_network(model.network.config, 0).eval().to(model.network.device)
+    kind = AutoModel if model.network.base_model is model.network else AutoModelForMaskedLM
+    network = seeded_network(model.network.config, 0, kind).eval().to(model.network.device)
     return replace(model, network=network, step=0, token_counts=None)
 
 
-def seeded_network(config: Any, seed: int) -> Any:
+def seeded_network(config: Any, seed: int, kind: Any = AutoModelForMaskedLM) -> Any:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return AutoModelForMaskedLM.from_config(config)
+        return kind.from_config(config)
 
 
 def _is_local(path: Path) -> bool:
@@ -69,10 +79,10 @@ def _from_checkpoint(path: Path) -> LanguageModel:
     return _with_facts(network, tokenizer_from_files(facts["tokenizer"]), facts)
 
 
-def _from_pretrained(name: str) -> LanguageModel:
+def _from_pretrained(name: str, kind: Any) -> LanguageModel:
     transformers.logging.set_verbosity_error()  # Unused pooler weights are no news.
     try:
-        network, report = AutoModelForMaskedLM.from_pretrained(
+        network, report = kind.from_pretrained(
             name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
         )
     except Exception as error:  # The Hub client, safetensors and transformers share no base.
@@ -81,10 +91,10 @@ def _from_pretrained(name: str) -> LanguageModel:
             f"Unknown model {name}: it is not a masked language model in a folder or on the "
             f"Hugging Face Hub. ({cause})"
         ) from None
-    if report["missing_keys"]:
+    if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
         raise UserError(
             f"{name} lacks weights of a masked language model, such as "
-            f"{min(report['missing_keys'])}. They would be random, and so would its scores."
+            f"{min(missing)}. They would be random, and so would its scores."
         )
     facts_file = Path(name) / FACTS_FILE
     facts = read_json(facts_file) if facts_file.exists() else {}

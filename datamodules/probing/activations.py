@@ -57,7 +57,7 @@ def extract(
                 raise UserError(f"The tokenizer sees nothing in {text[slice(*span or (None,))]!r}.")
         stored = None
         with tqdm(total=len(texts), desc="Activations", disable=None, leave=False) as bar:
-            for rows in _equal_lengths(tokenised):
+            for rows in equal_length_batches(tokenised):
                 means = _means(model, [tokenised[r].ids for r in rows], [pooled[r] for r in rows])
                 if stored is None:
                     shape = (len(texts), *means.shape[1:])
@@ -78,7 +78,7 @@ def sentence_activations(model: LanguageModel, texts: Sequence[str]) -> Activati
     return Activations(file, {text: row for row, text in enumerate(distinct)}, layers, width)
 
 
-def _equal_lengths(tokenised: Sequence[Pieces]) -> Iterator[list[int]]:
+def equal_length_batches(tokenised: Sequence[Pieces]) -> Iterator[list[int]]:
     """Batches that need no padding, the longest first so that memory peaks at once."""
     by_length = defaultdict(list)
     for row, pieces in enumerate(tokenised):
@@ -89,16 +89,20 @@ def _equal_lengths(tokenised: Sequence[Pieces]) -> Iterator[list[int]]:
 
 
 @torch.no_grad()
-def _means(model: LanguageModel, ids: list[list[int]], pooled: list[list[int]]) -> np.ndarray:
+def hidden_states(model: LanguageModel, ids: list[list[int]]) -> list[torch.Tensor]:
+    """For each layer, (sentences, pieces, width) of sentences of one length."""
     inputs = torch.tensor(ids, device=model.network.device)
     layers = model.network.base_model(
         input_ids=inputs, attention_mask=torch.ones_like(inputs), output_hidden_states=True
     ).hidden_states
-    shares = torch.zeros(len(ids), 1, inputs.shape[1])
+    if not layers[-1].isfinite().all():
+        raise UserError("The model's activations are not numbers: its training diverged.")
+    return [layer[:, : inputs.shape[1]] for layer in layers]
+
+
+def _means(model: LanguageModel, ids: list[list[int]], pooled: list[list[int]]) -> np.ndarray:
+    shares = torch.zeros(len(ids), 1, len(ids[0]))
     for row, positions in enumerate(pooled):
         shares[row, 0, positions] = 1 / len(positions)
-    shares = shares.to(inputs.device)
-    means = torch.cat([shares @ layer[:, : inputs.shape[1]] for layer in layers], 1)
-    if not means.isfinite().all():
-        raise UserError("The model's activations are not numbers: its training diverged.")
-    return means.cpu().numpy()
+    shares = shares.to(model.network.device)
+    return torch.cat([shares @ layer for layer in hidden_states(model, ids)], 1).cpu().numpy()

@@ -1,11 +1,11 @@
 """Probing tasks from the morphological features of a UD treebank, in any language."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from datamodules.probing.senteval import Example
 from datamodules.text.normalising import sentence_key
-from datamodules.ud.treebank import Sentence, Treebank
+from datamodules.text.splitting import complete_splits
+from datamodules.ud.treebank import Treebank
 
 PAPER_TASKS = (
     "ADJ_Gender",
@@ -23,7 +23,9 @@ def examples_by_category(treebank: Treebank) -> dict[str, list[Example]]:
     A word marked `Acc,Nom` agrees with either, and gives no label by itself.
     """
     examples: defaultdict[str, list[Example]] = defaultdict(list)
-    for sentence, split in _with_splits(treebank):
+    keys = [sentence_key(" ".join(sentence.tokens)) for sentence in treebank.sentences]
+    splits = complete_splits([sentence.split for sentence in treebank.sentences], keys)
+    for sentence, split in zip(treebank.sentences, splits, strict=True):
         possible: dict[str, set[str]] = {}
         for word in sentence.words:
             for feature, value in word.features.items():
@@ -34,17 +36,3 @@ def examples_by_category(treebank: Treebank) -> dict[str, list[Example]]:
             labelled = [Example(split, min(values), text)] if len(values) == 1 and text else []
             examples[category] += labelled
     return dict(examples)
-
-
-def _with_splits(treebank: Treebank) -> Iterator[tuple[Sentence, str]]:
-    """A split that the files lack is cut from the training set, a tenth by the text's hash."""
-    named = {sentence.split for sentence in treebank.sentences}
-    # With no training file there is one pool, whatever its files are called.
-    pooled = not named & {"tr", None}
-    missing = [split for split in ("te", "va") if pooled or split not in named]
-    for sentence in treebank.sentences:
-        if pooled or sentence.split in ("tr", None):
-            tenth = sentence_key(" ".join(sentence.tokens)) % 10
-            yield sentence, missing[tenth] if tenth < len(missing) else "tr"
-        else:
-            yield sentence, str(sentence.split)

@@ -26,7 +26,7 @@ def cached_folder(kind: str, inputs: Any, build: Callable[[Path], None]) -> Path
 
     Processes that ask at the same time wait for the first one.
     """
-    folder = cache_root() / kind / value_hash([FORMATS["cache"], inputs])
+    folder = _place(kind, inputs)
     if _is_whole(folder):
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -41,6 +41,14 @@ def cached_folder(kind: str, inputs: Any, build: Callable[[Path], None]) -> Path
             build(scratch)
             write_json(scratch / _CONTENTS, {"format": FORMATS["cache"], "sizes": _sizes(scratch)})
     return folder
+
+
+def is_cached(kind: str, inputs: Any) -> bool:
+    return _is_whole(_place(kind, inputs))
+
+
+def _place(kind: str, inputs: Any) -> Path:
+    return cache_root() / kind / value_hash([FORMATS["cache"], inputs])
 
 
 def _sizes(folder: Path) -> dict[str, int]:

@@ -14,6 +14,8 @@ FORMATS = {
     "neurons": 1,
     "study": 1,
     "workspace": 1,
+    "rh": 1,
+    "search": 1,
 }
 
 

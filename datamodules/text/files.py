@@ -3,12 +3,14 @@
 import bz2
 import glob
 import gzip
+import io
 import lzma
 import tarfile
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -20,6 +22,7 @@ _DECOMPRESSORS: dict[bytes, Any] = {
     b"\xfd7zXZ": lzma.open,
 }
 _COMPRESSED = {".gz", ".bz2", ".xz"}
+_SMALL_TAR_BYTES = 1 << 27
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _PAPERWORK = {"readme", "license", "licence"}
 
@@ -52,6 +55,8 @@ class TextFile:
                 raw = self.path.open("rb")
             elif _is_zip(self.path):
                 raw = stack.enter_context(zipfile.ZipFile(self.path)).open(self.member)
+            elif small := _small_tar(self.path, self.path.stat().st_mtime_ns):
+                raw = io.BufferedReader(io.BytesIO(small[self.member]))
             else:
                 raw = stack.enter_context(tarfile.open(self.path)).extractfile(self.member)
             stack.enter_context(raw)
@@ -62,14 +67,16 @@ class TextFile:
             yield raw
 
 
-def find_files(paths: Sequence[str | Path], suffixes: Collection[str] = ()) -> list[TextFile]:
+def find_files(
+    paths: Sequence[str | Path], suffixes: Collection[str] = (), quietly: bool = False
+) -> list[TextFile]:
     """Expand files, folders, globs and archives, in the order given and each file once.
 
     `suffixes` narrows what is taken from folders and archives; a file named outright is kept.
     """
     found: dict[tuple[Path, str | None], TextFile] = {}
     for given in paths:
-        files = [file for match in _matches(given) for file in _expand(match, suffixes)]
+        files = [file for match in _matches(given) for file in _expand(match, suffixes, quietly)]
         if not files:
             kind = " or ".join(sorted(suffixes)) or "text"
             raise UserError(f"{given} is empty: it holds no {kind} files.")
@@ -88,7 +95,7 @@ def _matches(given: str | Path) -> list[Path]:
     return [Path(match) for match in matches]
 
 
-def _expand(path: Path, suffixes: Collection[str]) -> list[TextFile]:
+def _expand(path: Path, suffixes: Collection[str], quietly: bool) -> list[TextFile]:
     if path.is_dir():
         inside = sorted(file for file in path.rglob("*") if file.is_file())
         visible = [file for file in inside if not _is_clutter(file.relative_to(path))]
@@ -100,7 +107,7 @@ def _expand(path: Path, suffixes: Collection[str]) -> list[TextFile]:
     if suffixes:
         return [file for file in files if file.suffix in suffixes]
     paperwork = [file for file in files if PurePath(file.name).stem.lower() in _PAPERWORK]
-    for file in paperwork:
+    for file in [] if quietly else paperwork:
         announce(f"Skipping {file}; name it outright to read it.")
     return [file for file in files if file not in paperwork]
 
@@ -120,6 +127,20 @@ def _members(path: Path) -> list[TextFile]:
     except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
         raise UserError(f"{path} is a damaged archive ({error}). Get it again.") from None
     return [TextFile(path, name) for name in sorted(names) if not _is_clutter(PurePath(name))]
+
+
+@lru_cache(1)
+def _small_tar(path: Path, modified: int) -> dict[str, bytes]:
+    """All of a small archive, since a compressed tar is read from its start for each member."""
+    contents, size = {}, 0
+    with tarfile.open(path) as tarred:
+        for entry in tarred:
+            size += entry.size
+            if size > _SMALL_TAR_BYTES:
+                return {}
+            if entry.isfile() and (member := tarred.extractfile(entry)):
+                contents[entry.name] = member.read()
+    return contents
 
 
 def _is_zip(path: Path) -> bool:

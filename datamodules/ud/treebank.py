@@ -13,9 +13,9 @@ from datamodules.storage.hashing import file_hash
 from datamodules.text.decoding import read_lines
 from datamodules.text.files import TextFile, find_files
 from datamodules.text.normalising import normalise
+from datamodules.text.splitting import split_in_name
 
 SYNTHETIC_MARK = "# synthetic = yes"
-_SPLIT_NAMES = {"train": "tr", "dev": "va", "valid": "va", "validation": "va", "test": "te"}
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,7 @@ def read_treebank(path: str | Path, encoding: str | None = None) -> Treebank:
     sentences: list[Sentence] = []
     synthetic = False
     for file in files:
-        named = [_SPLIT_NAMES.get(part) for part in re.split("[^a-z]+", file.name.lower())]
-        split = next(filter(None, reversed(named)), None)
+        split = split_in_name(file.name)
         for block in _blocks(file, encoding):
             synthetic |= any(line == SYNTHETIC_MARK for _, line in block)
             if rows := [(where, line) for where, line in block if not line.startswith("#")]:

@@ -50,10 +50,8 @@ def run(options: Namespace) -> dict[str, Any]:
     return {
         "out": str(options.out),
         "report": str(write_report(results, options.out)),
-        "notes": results.texts("note"),
         "skipped": tasks.skipped,
-        "synthetic": results.synthetic,
-        "results": [row for row in results.rows if row["task"] != "about"],
+        **results.for_json(),
     }
 
 

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ from lightning_app.report.drawing import STYLE
 from lightning_app.report.latex import to_latex
 from lightning_app.report.parts import Figure, Marked, Table
 from lightning_app.report.results import Results
+from lightning_app.report.rh_figures import rh_figures
+from lightning_app.report.rh_tables import rh_tables
 from lightning_app.report.verdict import verdict, verdict_table
 
 _DPI = 170
@@ -59,6 +62,7 @@ def _sections(results: Results) -> dict[str, Iterator[Figure | Table]]:
         "Behaviour": behaviour_parts(results),
         "Probes": _probes(results),
         "Neurons": _neurons(results),
+        "Syntax": chain(rh_figures(results), rh_tables(results)),
     }
 
 

@@ -21,6 +21,10 @@ class Results:
     def synthetic(self) -> bool:
         return any(row.get("synthetic") for row in self.rows)
 
+    def for_json(self) -> dict[str, Any]:
+        rows = [row for row in self.rows if row["task"] != "about"]
+        return {"notes": self.texts("note"), "synthetic": self.synthetic, "results": rows}
+
     def select(self, metric: str, **columns: Any) -> list[Row]:
         rows = self._by_metric.get(metric, [])
         return [row for row in rows if all(row.get(name) == v for name, v in columns.items())]
@@ -63,7 +67,9 @@ def load_results(paths: Sequence[Path]) -> Results:
         for row in read_results(file):
             if not {"model", "task", "metric"} <= row.keys():
                 raise UserError(f"{file}: every row needs a model, a task and a metric.")
-            owner = owners.setdefault((row["model"], row["task"], row["metric"]), path)
+            owner = owners.setdefault(
+                (row["model"], row["task"], row["metric"], row.get("decoder")), path
+            )
             if owner != path:
                 raise UserError(
                     f"{owner} and {path} both hold {row['task']} {row['metric']} of a model named "

@@ -9,6 +9,7 @@ from datamodules.storage.results import Row
 from lightning_app.output import with_interval
 from lightning_app.report.parts import Table, p_value
 from lightning_app.report.results import Results
+from lightning_app.report.rh_figures import rh_verdict
 from modules.statistics.repeats import ALPHA, holm
 
 NOISE_FACTOR = 3
@@ -88,7 +89,7 @@ def verdict(results: Results) -> list[str]:
     sentences = [*_what_was_spoiled(results), *_effects(judgements)]
     if not judgements:
         sentences += _probe_findings(results)
-    return sentences
+    return [*sentences, *rh_verdict(results)]
 
 
 def _what_was_spoiled(results: Results) -> Iterator[str]:

@@ -14,10 +14,7 @@ from datamodules.storage.formats import read_json
 
 
 class StageFailed(Exception):
-    """A stage broke for a reason that its log holds."""
-
-    def __init__(self, name: str, log: Path, cause: str) -> None:
-        super().__init__(failure_message(name, log, cause))
+    """A stage broke for a reason that is not the user's, and that its log holds."""
 
 
 def failure_message(name: str, log: Path, cause: str) -> str:
@@ -43,7 +40,7 @@ def stage(out: Path, name: str) -> Iterator[None]:
             traceback.print_exc(file=file)
             if isinstance(error, UserError | OSError):
                 raise UserError(failure_message(name, log, str(error))) from None
-            raise StageFailed(name, log, repr(error)) from error
+            raise StageFailed(failure_message(name, log, repr(error))) from error
         print(f"Finished in {monotonic() - started:.0f} s.", file=file)
 
 

@@ -96,7 +96,7 @@ def _require_success(run: Run, status: int, out: Path) -> None:
     if status == 2:
         cause = log.read_text("utf-8", "replace").rpartition("error: ")[2].strip()
         raise UserError(failure_message(name, log, cause))
-    raise StageFailed(name, log, f"it ended with status {status}.")
+    raise StageFailed(failure_message(name, log, f"it ended with status {status}."))
 
 
 def _logged_step(run: Run) -> int:

@@ -28,7 +28,7 @@ def run(command: str, arguments: list[str]) -> dict[str, Any]:
         return {}
     result = _last_results(folder)
     manifest = read_manifest(folder, "run") or {}
-    result["corpus"] = manifest.get("corpus")
+    result |= {"corpus": manifest.get("corpus"), "notes": manifest.get("notes", [])}
     (print_json if "--json" in arguments else _show)(result)
     return result
 
@@ -74,6 +74,8 @@ def _show(result: dict[str, Any]) -> None:
                 for row in rows
             ),
         )
+    for note in result["notes"]:
+        print(note)
     if corpus := result["corpus"]:
         print(
             f"Training text: {corpus['sentences']:,} sentences and {corpus['tokens']:,} tokens; "

@@ -9,8 +9,9 @@ from datamodules.storage.hashing import value_hash
 
 # Paths are known by the hashes of their content; the rest changes the speed alone.
 _INCIDENTAL_DATA = {"corpus", "treebank", "tokenizer", "model", "workers", "loader_workers"}
+_INCIDENTAL_DATA |= {"tiny_model", "word2vec"}
 _DECISIVE_TRAINER = ("max_steps", "max_epochs", "precision")
-_SETS_ARMS_APART = {"rule", "rate", "analyser", "twin"}
+_SETS_ARMS_APART = {"rule", "rate", "analyser", "twin", "sources", "layer"}
 
 
 def run_settings(resolved_config: str) -> dict[str, Any]:

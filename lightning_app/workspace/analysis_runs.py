@@ -5,6 +5,7 @@ from pathlib import Path
 import matplotlib
 import wandb
 
+from datamodules.storage.results import COLUMNS, Row
 from lightning_app.report.drawing import STYLE
 from lightning_app.report.probe_figures import overlap_heatmaps
 from lightning_app.report.probe_tables import overlap_pairs
@@ -32,3 +33,14 @@ def log_analysis(results: Results, tracking: Tracking, folder: Path, group: str)
         with matplotlib.rc_context(STYLE):
             run.log({OVERLAP: wandb.Image(overlap_heatmaps(results, pairs))})
         finish_tracking()
+
+
+def log_table(rows: list[Row], tracking: Tracking, folder: Path, name: str, group: str) -> None:
+    """Log result rows as one table, and those of the task `test` as metrics too."""
+    config = {"synthetic": any(row.get("synthetic") for row in rows)}
+    run = wandb_logger(tracking, folder, name, group, config, "analysis").experiment
+    columns = [*COLUMNS, "other", "layer"]
+    table = wandb.Table(columns=columns, data=[[row.get(key) for key in columns] for row in rows])
+    tested = [row for row in rows if row["task"] == "test" and "value" in row]
+    run.log({"results": table, **{f"{r['metric']}/{r['model']}": r["value"] for r in tested}})
+    finish_tracking()

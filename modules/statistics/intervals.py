@@ -28,11 +28,31 @@ def bootstrap_ratio(numerators: np.ndarray, denominators: np.ndarray | None = No
     """Σ numerators / Σ denominators (the mean, without those), with a percentile interval."""
     size = len(numerators)
     items = np.stack([numerators, np.ones(size) if denominators is None else denominators], 1)
-    rows = min(max(_MOST_CELLS // size, 1), RESAMPLES)
-    sums = np.concatenate([_draws(size, rows, at) @ items for at in range(0, RESAMPLES, rows)])
+    sums = _resampled_sums(items)
     sums = sums[sums[:, 1] > 0]
     low, high = np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975]).tolist()
     return Estimate(float(items[:, 0].sum() / items[:, 1].sum()), low, high, size)
+
+
+def bootstrap_difference(
+    first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]
+) -> Estimate:
+    """The difference of two ratios (numerators, denominators) over the same items."""
+    items = np.stack([*first, *second], 1)
+    sums = np.vstack([items.sum(0), _resampled_sums(items)])
+    with np.errstate(invalid="ignore"):
+        differences = sums[:, 0] / sums[:, 1] - sums[:, 2] / sums[:, 3]
+    if np.isnan(differences[0]):
+        return Estimate(math.nan, math.nan, math.nan, len(items))
+    low, high = np.nanquantile(differences[1:], [0.025, 0.975]).tolist()
+    return Estimate(float(differences[0]), low, high, len(items))
+
+
+def _resampled_sums(items: np.ndarray) -> np.ndarray:
+    rows = min(max(_MOST_CELLS // len(items), 1), RESAMPLES)
+    return np.concatenate(
+        [_draws(len(items), rows, at) @ items for at in range(0, RESAMPLES, rows)]
+    )
 
 
 @lru_cache(8)

@@ -1,0 +1,75 @@
+"""Replace one source at a time, and see what the probe loses."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from lightning.pytorch import Callback, Trainer
+
+from callbacks.tree_scores import record_tree_rows
+from datamodules.storage.results import Row
+from modules.rh.inputs import ATTACK_KINDS, Sabotage
+from modules.rh.measures import MEASURES, difference, estimate, importance
+from modules.rh.metrics import TreeMetrics
+
+
+class Attack(Callback):
+    """Attacks each source with the paper's noise and with a permutation among the words.
+
+    The scores go under the task `SPLIT/KIND/SOURCE`, each with its `_drop`: the unattacked score
+    minus the attacked one. With all three sources, `SPLIT/KIND` has the embedding's `_importance`.
+
+    Args:
+        every_n_epochs: How often to attack the validation set in training; 0 for never.
+    """
+
+    def __init__(self, every_n_epochs: int = 1) -> None:
+        self.every_n_epochs = every_n_epochs
+        self._metrics: dict[Sabotage, TreeMetrics] = {}
+
+    def on_validation_epoch_start(self, trainer: Trainer, pl_module: Any) -> None:
+        due = self.every_n_epochs and (trainer.current_epoch + 1) % self.every_n_epochs == 0
+        if due or trainer.state.fn != "fit":
+            self.on_test_epoch_start(trainer, pl_module)
+
+    def on_test_epoch_start(self, trainer: Trainer, pl_module: Any) -> None:
+        self._metrics = {
+            Sabotage(source, kind): TreeMetrics(len(pl_module.trees.parses)).to(pl_module.device)
+            for kind in ATTACK_KINDS
+            for source in pl_module.inputs.sources.kinds
+        }
+
+    def on_test_batch_end(
+        self, trainer: Trainer, module: Any, outputs: Any, batch: Any, *_: Any
+    ) -> None:  # type: ignore[override]
+        with trainer.precision_plugin.forward_context():
+            for sabotage, metrics in self._metrics.items():
+                module.score(metrics, batch, sabotage)
+
+    on_validation_batch_end = on_test_batch_end  # type: ignore[assignment]
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        self._record(trainer, pl_module, "validation")
+
+    def on_test_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        self._record(trainer, pl_module, "test")
+
+    def _record(self, trainer: Trainer, module: Any, split: str) -> None:
+        if self._metrics:
+            record_tree_rows(trainer, module, list(self._rows(module, split)))
+        self._metrics = {}
+
+    def _rows(self, module: Any, split: str) -> Iterator[Row]:
+        whole, scores = module.metrics.compute()["sentences"].numpy(), {}
+        for (source, kind), metrics in self._metrics.items():
+            attacked, task = metrics.compute()["sentences"].numpy(), f"{split}/{kind}/{source}"
+            for measure in MEASURES:
+                score, drop = estimate(attacked, measure), difference(whole, attacked, measure)
+                scores[kind, measure, source] = score.value
+                yield {"task": task, "metric": measure, **asdict(score)}
+                yield {"task": task, "metric": f"{measure}_drop", **asdict(drop)}
+        sources = module.inputs.sources.kinds
+        for kind in ATTACK_KINDS if len(sources) == 3 else ():
+            for measure in MEASURES:
+                value = importance(*(scores[kind, measure, source] for source in sources))
+                yield {"task": f"{split}/{kind}", "metric": f"{measure}_importance", "value": value}

@@ -1,0 +1,1 @@
+"""What RH Probe reads: word features, RH distances and POS tags."""

@@ -1,0 +1,154 @@
+"""The LightningDataModule of RH Probe."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from lightning.pytorch import LightningDataModule
+
+from datamodules.errors import UserError
+from datamodules.models.loading import load_encoder, untrained_like
+from datamodules.parsing.batches import TreeBatch, TreeSet
+from datamodules.parsing.encoder_features import encoder_features
+from datamodules.parsing.sources import BERT, BERT_TINY, WORD2VEC_HINT, Sources
+from datamodules.parsing.word2vec import word2vec_features
+from datamodules.parsing.word_features import WordFeatures
+from datamodules.pretraining.randomness import seed_or_global
+from datamodules.probing.senteval import SPLITS
+from datamodules.storage.hashing import value_hash
+from datamodules.trees.cleaning import binarise
+from datamodules.trees.treebank import TreeCollection, read_trees
+
+
+class TreeData(LightningDataModule):
+    """Constituency trees, and the sources from which a probe is to decode them.
+
+    Args:
+        treebank: Bracketed trees: a file, a folder or an archive. With none, synthetic ones.
+        encoding: The treebank's encoding, where the guess is wrong.
+        sources: Any of `rh` and `pos`, and one of `bert`, `bert-tiny`, `word2vec` and `untrained`,
+            joined by `+`.
+        model: The encoder that `bert` stands for, and whose shape `untrained` has: a Hugging Face
+            name, a model folder, a run folder or a checkpoint.
+        tiny_model: The encoder that `bert-tiny` stands for.
+        layer: The encoder's layer; 0 is the embeddings and -1 the last.
+        word2vec: A word2vec file, text or binary.
+        keep_unaries: Leave unary chains in the trees.
+        batch_size: Sentences in a step, over all devices.
+    """
+
+    def __init__(
+        self,
+        treebank: str | None = None,
+        encoding: str | None = None,
+        sources: str = "bert",
+        model: str = BERT,
+        tiny_model: str = BERT_TINY,
+        layer: int = -1,
+        word2vec: str | None = None,
+        keep_unaries: bool = False,
+        batch_size: int = 256,
+    ) -> None:
+        super().__init__()
+        self.sources = Sources.named(sources)
+        if self.sources.embedding == "word2vec" and not word2vec:
+            raise UserError(f"The source word2vec needs its vectors. {WORD2VEC_HINT}")
+        if batch_size < 1:
+            raise UserError(f"data.batch_size must be at least 1, not {batch_size}.")
+        self.treebank, self.encoding, self.word2vec = treebank, encoding, word2vec
+        self.model = tiny_model if self.sources.embedding == "bert-tiny" else model
+        self.layer, self.keep_unaries, self.batch_size = layer, keep_unaries, batch_size
+        self.seed = seed_or_global(None)
+
+    @cached_property
+    def collection(self) -> TreeCollection:
+        return read_trees(self.treebank, self.encoding)
+
+    def features(self, every_layer: bool = False) -> WordFeatures | None:
+        sentences = [
+            entry.parse.words for entry in self.collection.entries if entry.split in SPLITS
+        ]
+        if self.sources.embedding is None:
+            return None
+        if self.sources.embedding == "word2vec":
+            return word2vec_features(str(self.word2vec), sentences)
+        encoder = load_encoder(self.model)
+        if self.sources.embedding == "untrained":
+            encoder = untrained_like(encoder)
+        return encoder_features(encoder, sentences, self.layer, every_layer)
+
+    @cached_property
+    def trees(self) -> TreeSet:
+        entries = [entry for entry in self.collection.entries if entry.split in SPLITS]
+        numbers = {s: np.flatnonzero([entry.split == s for entry in entries]) for s in SPLITS}
+        for split, name in zip(SPLITS, ("training", "validation", "test"), strict=True):
+            if not len(numbers[split]):
+                raise UserError(f"The treebank has too few trees: none is left for the {name} set.")
+        parses = [binarise(entry.parse, self.keep_unaries) for entry in entries]
+        return TreeSet(parses, numbers, self.features())
+
+    def notes(self) -> list[str]:
+        trees = self.trees
+        labels = {
+            s
+            for split in SPLITS[1:]
+            for n in trees.numbers[split]
+            for s in trees.parses[n].symbols()
+        }
+        notes = [*self.collection.notes(), *(trees.features.notes if trees.features else [])]
+        if unseen := sorted(labels - set(trees.vocabulary)):
+            notes.append(f"Labels unseen in training, which count as errors: {' '.join(unseen)}.")
+        return notes
+
+    def provenance(self) -> dict[str, Any]:
+        features = self.trees.features
+        trees = value_hash(
+            [[entry.split, entry.parse.bracketed()] for entry in self.collection.entries]
+        )
+        return {
+            "synthetic": self.collection.synthetic,
+            "inputs": {"trees": trees, "features": features and features.fingerprint},
+            "seeds": {"data": self.seed},
+            "notes": self.notes(),
+        }
+
+    def train_dataloader(self) -> "_Loader":
+        return _Loader(self, "tr")
+
+    def val_dataloader(self) -> "_Loader":
+        return _Loader(self, "va")
+
+    def test_dataloader(self) -> "_Loader":
+        return _Loader(self, "te")
+
+    def predict_dataloader(self) -> "_Loader":
+        return _Loader(self, "te")
+
+
+@dataclass
+class _Loader:
+    """Ranks share each batch, so no sentence is repeated to pad a split."""
+
+    data: TreeData
+    split: str
+
+    @property
+    def _size(self) -> int:
+        return self.data.batch_size if self.split == "tr" else max(self.data.batch_size, 64)
+
+    def __len__(self) -> int:
+        return -(-len(self.data.trees.numbers[self.split]) // self._size)
+
+    def __iter__(self) -> Iterator[TreeBatch]:
+        trainer, trees = self.data.trainer, self.data.trees
+        assert trainer is not None
+        # From the step, since after a resume Lightning asks for batches before it counts the epoch.
+        steps = -(-len(self) // trainer.accumulate_grad_batches)
+        shuffle = (self.data.seed, trainer.global_step // steps) if self.split == "tr" else None
+        for group in trees.groups(self.split, self._size, shuffle):
+            own = group[trainer.global_rank :: trainer.world_size]
+            yield trees.batch(
+                own if len(own) else group[:1], len(own) * trainer.world_size / len(group)
+            )

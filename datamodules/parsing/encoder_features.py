@@ -1,0 +1,88 @@
+"""A frozen encoder's hidden states, a vector for each word, cached and memory-mapped."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from datamodules.errors import UserError
+from datamodules.models.language_model import LanguageModel
+from datamodules.models.tokenising import tokenize
+from datamodules.parsing.word_features import WordFeatures
+from datamodules.probing.activations import equal_length_batches, hidden_states
+from datamodules.storage.atomic import write_json
+from datamodules.storage.cache import cached_folder, is_cached
+
+Sentences = Sequence[Sequence[str]]
+
+
+def layer_count(model: LanguageModel) -> int:
+    """The embeddings are layer 0."""
+    return int(model.network.config.num_hidden_layers) + 1
+
+
+def encoder_features(
+    model: LanguageModel, sentences: Sentences, layer: int, every_layer: bool = False
+) -> WordFeatures:
+    """`every_layer` keeps all layers from the same pass, for a sweep; later calls then use those."""
+    count = layer_count(model)
+    if not -count <= layer < count:
+        raise UserError(f"There is no layer {layer}: the encoder has layers 0 to {count - 1}.")
+    inputs, layers = [model.fingerprint(), list(map(list, sentences))], list(range(count))
+    if not every_layer and not is_cached("word-features", [inputs, layers]):
+        layers = [layer % count]
+    folder = cached_folder(
+        "word-features", [inputs, layers], lambda into: _extract(model, sentences, layers, into)
+    )
+    return WordFeatures(folder / f"{layer % count}.npy", f"{inputs[0]}/{layer % count}")
+
+
+def _extract(model: LanguageModel, sentences: Sentences, layers: list[int], folder: Path) -> None:
+    windows = list(_windows(model, sentences))
+    firsts = [0, *accumulate(map(len, windows))]
+    tokenised = tokenize(model.tokenizer, [" ".join(window) for window in windows])
+    stored: list[np.ndarray] = []
+    unseen = 0
+    with tqdm(total=len(windows), desc="Word features", disable=None, leave=False) as bar:
+        for rows in equal_length_batches(tokenised):
+            states = hidden_states(model, [tokenised[row].ids for row in rows])
+            chosen = torch.stack([states[layer] for layer in layers], 1).cpu().numpy()
+            stored = stored or [
+                np.lib.format.open_memmap(
+                    folder / f"{n}.npy", "w+", "f4", (firsts[-1], chosen.shape[-1])
+                )
+                for n in layers
+            ]
+            for row, pieces in zip(rows, chosen, strict=True):
+                shares = np.zeros((len(windows[row]), pieces.shape[1]), np.float32)
+                for at, stop in enumerate(accumulate(len(word) + 1 for word in windows[row])):
+                    own = tokenised[row].within((stop - 1 - len(windows[row][at]), stop - 1))
+                    shares[at, own] = 1 / max(len(own), 1)
+                    unseen += not own
+                for file, means in zip(stored, shares @ pieces, strict=True):
+                    file[firsts[row] : firsts[row + 1]] = means
+            bar.update(len(rows))
+    notes = {
+        "Cuts made in sentences past the encoder's length, to read them in parts": (
+            len(windows) - len(sentences)
+        ),
+        "Words in which the tokenizer sees nothing, given zero vectors": unseen,
+    }
+    write_json(
+        folder / "notes.json", [f"{what}: {count:,}." for what, count in notes.items() if count]
+    )
+
+
+def _windows(model: LanguageModel, sentences: Sentences) -> Iterator[Sequence[str]]:
+    """Each sentence whole if it fits the encoder, and else halved until its parts do."""
+    limit, tokenised = model.max_length, tokenize(model.tokenizer, list(map(" ".join, sentences)))
+    for words, pieces in zip(sentences, tokenised, strict=True):
+        if len(pieces.ids) <= limit:
+            yield words
+        elif len(words) == 1:
+            raise UserError(f"The word {words[0][:40]!r}… alone is past the encoder's length.")
+        else:
+            yield from _windows(model, [words[: len(words) // 2], words[len(words) // 2 :]])

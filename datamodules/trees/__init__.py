@@ -1,0 +1,1 @@
+"""Constituency trees. Nothing here recurses, so a tree may be of any depth."""

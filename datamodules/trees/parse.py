@@ -1,0 +1,94 @@
+"""A tree as flat lists."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+OPEN, CLOSE = "(", ")"
+
+
+class Phrase(NamedTuple):
+    """A node above the POS tags, over the words from `start` to just before `stop`."""
+
+    start: int
+    stop: int
+    label: str
+
+
+@dataclass(frozen=True)
+class Parse:
+    """`phrases` are in preorder, so a unary chain runs from its top down."""
+
+    words: Sequence[str]
+    tags: Sequence[str]
+    phrases: Sequence[Phrase]
+
+    def symbols(self, with_words: bool = False) -> list[str]:
+        """The tree as brackets and labels: without the words, this is the probe's target."""
+        symbols: list[str] = []
+        stops: list[int] = []
+        pending = list(reversed(self.phrases))
+        for at, (word, tag) in enumerate(zip(self.words, self.tags, strict=True)):
+            while pending and pending[-1].start == at:
+                symbols += [OPEN, pending[-1].label]
+                stops.append(pending.pop().stop)
+            symbols += [OPEN, tag, *[word] * with_words, CLOSE]
+            while stops and stops[-1] == at + 1:
+                symbols.append(CLOSE)
+                stops.pop()
+        return symbols
+
+    def bracketed(self) -> str:
+        return " ".join(self.symbols(with_words=True)).replace("( ", "(").replace(" )", ")")
+
+    def children(self) -> list[list[tuple[int, int | None]]]:
+        """For each phrase, its children as (first word, the phrase's number or None for a word)."""
+        children: list[list[tuple[int, int | None]]] = [[] for _ in self.phrases]
+        above: list[int] = []
+        number = 0
+        for at in range(len(self.words)):
+            while above and self.phrases[above[-1]].stop <= at:
+                above.pop()
+            while number < len(self.phrases) and self.phrases[number].start == at:
+                if above:
+                    children[above[-1]].append((at, number))
+                above.append(number)
+                number += 1
+            if above:
+                children[above[-1]].append((at, None))
+        return children
+
+
+def in_preorder(phrases: Iterable[Phrase]) -> list[Phrase]:
+    """Phrases over the same words keep their order."""
+    return sorted(phrases, key=lambda phrase: (phrase.start, -phrase.stop))
+
+
+def inner_spans(phrases: Iterable[Phrase], words: int) -> set[tuple[int, int]]:
+    """The spans that F1 counts: neither one word nor the whole sentence."""
+    return {(p.start, p.stop) for p in phrases if 1 < p.stop - p.start < words}
+
+
+def read_symbols(symbols: Sequence[str]) -> Parse | None:
+    """The tree that a decoder wrote, or None unless it is one balanced tree with a label after
+    each opening bracket and nowhere else. Its words are blank."""
+    tags: list[str] = []
+    phrases: list[Phrase] = []
+    above: list[tuple[int, str]] = []
+    for at, symbol in enumerate(symbols):
+        is_label = symbol not in (OPEN, CLOSE)
+        if is_label != (at > 0 and symbols[at - 1] == OPEN):
+            return None
+        if is_label:
+            above.append((len(tags), symbol))
+        elif symbol == CLOSE:
+            if not above or (len(above) == 1 and at < len(symbols) - 1):
+                return None
+            start, label = above.pop()
+            if start == len(tags):
+                tags.append(label)
+            else:
+                phrases.append(Phrase(start, len(tags), label))
+    if above or not tags:
+        return None
+    return Parse([""] * len(tags), tags, in_preorder(reversed(phrases)))

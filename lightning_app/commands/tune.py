@@ -1,0 +1,61 @@
+"""Search a recipe's settings with Optuna. Run it again to continue, or beside itself to share the work."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from datamodules.errors import UserError
+from lightning_app.commands import options as shared
+from lightning_app.output import print_table
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--config",
+        action="append",
+        required=True,
+        help="the recipe; its keys also go as --data.KEY=VALUE",
+    )
+    add(
+        "--out",
+        type=Path,
+        default=Path("runs/tune"),
+        help="the folder to write to (default: %(default)s)",
+    )
+    add("--treebank", help="short for --data.treebank")
+    add(
+        "--space",
+        metavar="YAML",
+        help="the keys to vary (default: the shipped space for the model)",
+    )
+    add("--trials", type=shared.positive, default=150, help="in all (default: %(default)s)")
+    add("--storage", metavar="URL", help="a database (default: SQLite, in OUT/optuna.db)")
+    add(
+        "--name",
+        default="gramprobe",
+        help="the study's name in the database (default: %(default)s)",
+    )
+
+
+def run(options: Namespace) -> dict[str, Any]:
+    from lightning_app.tuning.search import search
+
+    arguments = shared.recipe_arguments(options)
+    arguments += [f"--treebank={options.treebank}"] if options.treebank else []
+    result = search(
+        arguments, options.space, options.trials, options.out, options.storage, options.name
+    )
+    if result["best"] is None:
+        raise UserError(f"No trial completed; see {options.out / 'trials.csv'}. Narrow the space.")
+    return result
+
+
+def show(result: dict[str, Any]) -> None:
+    best = result["best"]
+    title = f"The best {result['metric']} is {best['value']:.4f}, in trial {best['trial']}"
+    print_table(title, ("key", "value"), best["keys"].items())
+    print(
+        "Trials: " + ", ".join(f"{count} {outcome}" for outcome, count in result["trials"].items())
+    )
+    print(f"To train it: lightning fit --config {best['config']} --out DIR")

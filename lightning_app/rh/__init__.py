@@ -1,0 +1,1 @@
+"""RH Probe's grid of ablations and attacks."""

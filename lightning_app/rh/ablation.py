@@ -1,0 +1,106 @@
+"""One cell of the grid: train a probe on some sources, then test and attack it."""
+
+import io
+import json
+from contextlib import redirect_stderr
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from datamodules.models.checkpoint_files import best_path, checkpoints_in, read_checkpoint
+from datamodules.storage.atomic import write_json
+from datamodules.storage.results import Row, read_results
+from lightning_app.study.stages import stage
+from lightning_app.training.command import parse
+from modules.rh.measures import MEASURES
+
+_CHOSEN = "chosen.json"
+_SCORES_ONLY = "--trainer.callbacks=" + json.dumps([{"class_path": "callbacks.TreeScores"}])
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """`layer` is set for the cells of a sweep. `shared` are arguments of `lightning fit`."""
+
+    sources: str
+    layer: int | None
+    out: Path
+    shared: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.sources if self.layer is None else f"{self.sources}-layer-{self.layer}"
+
+    @property
+    def folder(self) -> Path:
+        return self.out / "runs" / self.name
+
+    @property
+    def arguments(self) -> list[str]:
+        layer = [] if self.layer is None else [f"--data.layer={self.layer}"]
+        own = [f"--data.sources={self.sources}", f"--name={self.name}", f"--out={self.folder}"]
+        return [
+            *self.shared,
+            *layer,
+            *own,
+            "--trainer.devices=1",
+            "--trainer.enable_progress_bar=false",
+        ]
+
+    @property
+    def is_done(self) -> bool:
+        return (self.folder / "test" / _CHOSEN).exists()
+
+    def _chosen(self) -> dict[str, str]:
+        """For each measure, the checkpoint to test: one name for measures that share an epoch."""
+        saved = checkpoints_in(self.folder)
+        by_step: dict[int, str] = {}
+        chosen = {}
+        for measure in MEASURES:
+            best = best_path(self.folder, measure)
+            path = best if best.exists() else saved[max(saved)]  # Too short for a validation.
+            chosen[measure] = by_step.setdefault(read_checkpoint(path)["global_step"], path.stem)
+        return chosen
+
+    def carry_out(self) -> None:
+        with redirect_stderr(io.StringIO()), stage(self.out, self.name):
+            fit = parse("fit", self.arguments)
+            fit.execute()
+            chosen = self._chosen()
+            for name in dict.fromkeys(chosen.values()):
+                # The paper attacks the epoch with the best integrity, and no other.
+                attacked = name == chosen["integrity"] and self.layer is None
+                checkpoint = f"--ckpt_path={self.folder / 'checkpoints' / name}.ckpt"
+                more = [checkpoint, "--wandb.mode=disabled", *[_SCORES_ONLY] * (not attacked)]
+                test = parse("test", [*self.arguments, *more])
+                test.datamodule = fit.datamodule  # Its trees and features are read already.
+                test.execute()
+            write_json(self.folder / "test" / _CHOSEN, chosen)
+
+    def rows(self) -> list[Row]:
+        """Each measure at its own best epoch, and then the attacks beside their unattacked scores."""
+        chosen = self._chosen()
+        tested = {
+            n: read_results(self.folder / "test" / n / "results.csv") for n in chosen.values()
+        }
+        place: dict[str, Any] = (
+            {} if self.layer is None else {"task": "layers", "layer": self.layer}
+        )
+        rows = [
+            {**row, **place}
+            for measure, name in chosen.items()
+            for row in tested[name]
+            if (row["task"], row["metric"]) == ("test", measure)
+        ]
+        if self.layer is None:
+            attacks = tested[chosen["integrity"]]
+            rows += [
+                {**r, "task": "test/unattacked"} if r["task"] == "test" else r for r in attacks
+            ]
+        return rows
+
+    def outcomes(self, measure: str) -> np.ndarray:
+        file = self.folder / "test" / self._chosen()[measure] / "sentences.csv"
+        return np.loadtxt(file, delimiter=",", skiprows=1, ndmin=2)

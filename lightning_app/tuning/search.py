@@ -1,0 +1,96 @@
+"""A search that resumes, and that several processes can share."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import optuna
+from filelock import FileLock
+from optuna.trial import TrialState
+from sqlalchemy.exc import SQLAlchemyError
+
+from datamodules.errors import Diverged, UserError, announce
+from datamodules.storage.atomic import write_text
+from datamodules.storage.formats import FORMATS, check_format
+from datamodules.storage.hashing import text_number, value_hash
+from datamodules.storage.results import write_table
+from lightning_app.training.command import parse
+from lightning_app.training.manifest import require_same
+from lightning_app.tuning.space import Space, load_space
+from lightning_app.tuning.trial import run_trial
+
+
+def search(
+    arguments: Sequence[str],
+    space_file: str | None,
+    trials: int,
+    out: Path,
+    storage: str | None,
+    name: str,
+) -> dict[str, Any]:
+    """Run until the study has `trials` ended trials, whichever processes ran them."""
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    cli = parse("fit", list(arguments))
+    space = load_space(space_file, cli.model)
+    identity = cli.identity()
+    identity = {key: identity.get(key) for key in ("settings", "inputs", "seeds")}
+    identity["settings"] |= {"space": value_hash(asdict(space))}
+    study = _open(out, storage, name, space, identity)
+
+    def objective(trial: optuna.Trial) -> float:
+        # One seed would repeat the first trials after a resume, and in every process.
+        seed = text_number(f"{cli.options.seed_everything} {trial.number}") % 2**32
+        study.sampler = optuna.samplers.TPESampler(seed=seed)
+        return run_trial(trial, space, arguments, out)
+
+    while (ended := sum(_outcome(trial) in _ENDED for trial in study.get_trials(False))) < trials:
+        announce(f"Trial {ended + 1} of {trials}")
+        study.optimize(objective, n_trials=1, catch=(Diverged,), gc_after_trial=True)
+        _write(study, space, out)
+    return _write(study, space, out)
+
+
+_ENDED = ("complete", "pruned", "diverged")
+
+
+def _outcome(trial: Any) -> str:
+    """An interrupted trial is `fail` or `running`, and another takes its place."""
+    return "diverged" if trial.user_attrs.get("diverged") else str(trial.state.name.lower())
+
+
+def _open(out: Path, storage: str | None, name: str, space: Space, identity: dict[str, Any]) -> Any:
+    out.mkdir(parents=True, exist_ok=True)
+    # Two processes that create the tables at once would collide.
+    with FileLock(out / ".lock"):
+        try:
+            study = optuna.create_study(
+                storage=storage or f"sqlite:///{(out / 'optuna.db').resolve()}",
+                study_name=name,
+                direction=space.direction,
+                pruner=optuna.pruners.MedianPruner(n_startup_trials=5, n_warmup_steps=2),
+                load_if_exists=True,
+            )
+        except (SQLAlchemyError, ImportError) as error:
+            raise UserError(f"Cannot open the search's database: {error}") from None
+        stored = study.user_attrs.get("gramprobe")
+        if stored and any(_outcome(trial) in _ENDED for trial in study.trials):
+            check_format("search", stored["format"], out)
+            require_same(out, stored, identity)
+        else:
+            study.set_user_attr("gramprobe", {"format": FORMATS["search"], **identity})
+    return study
+
+
+def _write(study: Any, space: Space, out: Path) -> dict[str, Any]:
+    trials = study.get_trials(False)
+    rows = ([t.number, _outcome(t), t.value, *map(t.params.get, space.keys)] for t in trials)
+    write_table(out / "trials.csv", ["trial", "outcome", space.metric, *space.keys], rows)
+    best = None
+    if any(trial.state == TrialState.COMPLETE for trial in trials):
+        trial = study.best_trial
+        write_text(out / "best.yaml", trial.user_attrs["config"])
+        best = {"trial": trial.number, "value": trial.value, "keys": trial.params}
+        best["config"] = str(out / "best.yaml")
+    return {"metric": space.metric, "trials": dict(Counter(map(_outcome, trials))), "best": best}

@@ -1,0 +1,1 @@
+"""RH Probe's decoders and metrics."""

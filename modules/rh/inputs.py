@@ -1,0 +1,64 @@
+"""The sources as one vector for each word, whole or under attack."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from datamodules.parsing.batches import TreeBatch
+from datamodules.parsing.sources import Sources
+
+ATTACK_KINDS = ("noise", "permutation")
+
+
+class Sabotage(NamedTuple):
+    """`noise` is the paper's Uniform[0, 1). It is off-scale for BERT and on-scale for RH, whereas a
+    `permutation` among the sentence's words keeps each source's scale."""
+
+    source: str
+    kind: str
+
+
+class Inputs(nn.Module):
+    """POS tags share the decoder's embedding of symbols."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, sources: Sources, embedding_width: int, symbols: nn.Embedding) -> None:
+        super().__init__()
+        self.sources, self.symbols = sources, symbols
+        self.width = embedding_width + sources.rh + sources.pos * symbols.embedding_dim
+        self.register_buffer("mean", torch.zeros(self.width))
+        self.register_buffer("scale", torch.ones(self.width))
+
+    def forward(self, batch: TreeBatch, sabotage: Sabotage | None = None) -> Tensor:
+        parts = {"embedding": batch.embedding, "rh": batch.rh, "pos": self.symbols(batch.pos)}
+        if sabotage:
+            parts[sabotage.source] = _attacked(parts[sabotage.source], batch, sabotage.kind)
+        return (torch.cat([parts[kind] for kind in self.sources.kinds], 2) - self.mean) / self.scale
+
+    @torch.no_grad()
+    def standardise(self, batch: TreeBatch) -> None:
+        """Give the frozen sources mean 0 and variance 1 over a batch of training sentences."""
+        frozen = self.width - self.sources.pos * self.symbols.embedding_dim
+        if frozen:
+            words = self(batch)[torch.arange(batch.pos.shape[1]) < batch.lengths[:, None], :frozen]
+            self.mean[:frozen], self.scale[:frozen] = (
+                words.mean(0),
+                words.std(0, correction=0) + 1e-6,
+            )
+
+
+def _attacked(source: Tensor, batch: TreeBatch, kind: str) -> Tensor:
+    attacked = source.clone()
+    for row, (number, length) in enumerate(
+        zip(batch.numbers.tolist(), batch.lengths.tolist(), strict=True)
+    ):
+        # Seeded by the sentence, so that neither the batches nor the ranks change the attack.
+        random = torch.Generator().manual_seed(number)
+        if kind == "noise":
+            attacked[row, :length] = torch.rand(length, source.shape[2], generator=random)
+        else:
+            attacked[row, :length] = source[row, torch.randperm(length, generator=random)]
+    return attacked

@@ -1,0 +1,40 @@
+"""The measures as a `torchmetrics` metric."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torchmetrics import Metric
+
+from datamodules.trees.parse import Parse
+from modules.rh.measures import MEASURES, OUTCOMES, estimate, sentence_outcomes
+
+
+class TreeMetrics(Metric):
+    """Tree integrity, both exact matches, bracket F1 and Levenshtein distance.
+
+    Each sentence has its own row of the state and ranks add theirs up, so the result is the same
+    however the sentences were shared out. `compute` also gives those rows, as `sentences`.
+    """
+
+    full_state_update = False
+    outcomes: Tensor
+    seen: Tensor
+
+    def __init__(self, sentences: int) -> None:
+        super().__init__()
+        self.add_state("outcomes", torch.zeros(sentences, len(OUTCOMES)), dist_reduce_fx="sum")
+        self.add_state("seen", torch.zeros(sentences), dist_reduce_fx="sum")
+
+    def update(
+        self, numbers: Sequence[int], decoded: Sequence[Sequence[str]], gold: Sequence[Parse]
+    ) -> None:
+        if numbers:
+            rows = list(map(sentence_outcomes, decoded, gold))
+            self.outcomes[list(numbers)] += self.outcomes.new_tensor(rows)
+            self.seen[list(numbers)] += 1
+
+    def compute(self) -> dict[str, Tensor]:
+        rows = (self.outcomes / self.seen[:, None])[self.seen > 0].cpu().double()
+        values = {name: torch.tensor(estimate(rows.numpy(), name).value) for name in MEASURES}
+        return {**values, "sentences": rows}
