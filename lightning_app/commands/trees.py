@@ -78,7 +78,8 @@ def show(result: dict[str, Any]) -> None:
     splits = result["splits"]
     counts = " / ".join(f"{splits.get(split, 0):,}" for split in ("tr", "va", "te"))
     print(
-        f"{sum(splits.values()):,} trees of {result['words']:,} words (training / validation / test: {counts})"
+        f"{sum(splits.values()):,} trees of {result['words']:,} words "
+        f"(training / validation / test: {counts})"
     )
     for note in result["notes"]:
         print(note)

@@ -1,4 +1,4 @@
-"""Search a recipe's settings with Optuna. Run it again to continue, or beside itself to share the work."""
+"""Search a recipe's settings with Optuna. Run it again to continue, or twice to share the work."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

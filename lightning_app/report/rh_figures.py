@@ -47,8 +47,8 @@ def _ablations(results: Results, decoder: str, colour: str) -> Figure:
     axes[-1].set_xticks(range(len(models)), models, rotation=40, ha="right")
     add_legend(figure)
     caption = (
-        "Unlabelled scores from each combination of sources, with 95% intervals over test sentences. The "
-        "lines are the baselines: the same probe on an untrained encoder, and right-branching trees."
+        "Unlabelled scores from each combination of sources, with 95% intervals over test sentences. "
+        "The lines are the baselines: the same probe on an untrained encoder, and right-branching trees."
     )
     return Figure(
         f"{decoder}_ablations", f"Trees from each source: {DECODER_NAMES[decoder]}", caption, figure
@@ -82,15 +82,18 @@ def rh_verdict(results: Results) -> Iterator[str]:
     for decoder in decoders(results):
         name = DECODER_NAMES[decoder]
         if control := results.last("unlabelled_em", model="rh", task="test", decoder=decoder):
-            found = f"From RH distances, which determine the tree, the {name} recovers {control['value']:.1%} of the trees"
+            share = f"{control['value']:.1%}"
+            found = (
+                f"From RH distances, which determine them, the {name} recovers {share} of the trees"
+            )
             if control["value"] >= _PASSES_CONTROL:
                 yield f"{found}: it passes its positive control."
             else:
-                yield f"{found}. It fails its positive control, so it can't show that a source lacks anything."
+                yield f"{found}. It fails its positive control, so its low scores prove no lack."
         pair = {"task": "margin", "model": "bert", "other": "untrained", "decoder": decoder}
         if (margin := results.last("bracket_f1", **pair)) and "low" in margin:
             is_clear = margin["low"] > 0 or margin["high"] < 0
             yield (
                 f"With the {name}, the trained encoder's bracket F1 minus an untrained one's is "
-                f"{with_interval(margin)}, which {'differs' if is_clear else 'cannot be told'} from zero."
+                f"{with_interval(margin)}, which is {'' if is_clear else 'not '}clear of zero."
             )

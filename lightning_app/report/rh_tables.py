@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lightning_app.output import number, with_interval
+from lightning_app.output import with_interval
 from lightning_app.report.parts import Table
 from lightning_app.report.results import Results
 
@@ -74,7 +74,8 @@ def _attacks(results: Results) -> _Parts:
     rows = []
     for model in shown:
         whole = [
-            number(results.value(m, model=model, task="test/unattacked")) for m in MEASURE_NAMES
+            with_interval(results.last(m, model=model, task="test/unattacked"))
+            for m in MEASURE_NAMES
         ]
         rows.append([model, "none (score)", *whole])
         for task in results.distinct("task", "integrity_drop", model=model):
@@ -100,8 +101,8 @@ def _importance(results: Results) -> _Parts:
         for row in results.select("integrity_importance")
     ]
     caption = (
-        "(S_embed − S_rh) / (S_pos − S_rh), from the scores under each attack. It is undefined where the "
-        "attacks on POS and RH score alike, and erratic near there."
+        "(S_embed − S_rh) / (S_pos − S_rh), from the scores under each attack. It is undefined where "
+        "the attacks on POS and RH score alike, and erratic near there."
     )
     title = "Importance of the embedding (the paper's Table 6)"
     return "table6_importance", title, caption, ["sources", "attack"], rows

@@ -9,6 +9,9 @@ from datamodules.trees.parse import Parse, Phrase
 from modules.rh.bidirectional import BidirectionalGRU
 from modules.rh.cky import best_spans
 
+# Some sources can't tell the labels, and at full weight that noise would drown the brackets.
+_LABEL_WEIGHT = 0.15
+
 
 class ChartDecoder(nn.Module):
     """A small network reads the GRU's states at a span's two ends, for its score and its label."""
@@ -39,9 +42,8 @@ class ChartDecoder(nn.Module):
             scores[scored], is_gold[scored], reduction="sum"
         )
         logits = self.span_label((opens[rows, starts] + closes[rows, stops]).relu())
-        return (brackets + functional.cross_entropy(logits, labels, reduction="sum")) / len(
-            features
-        )
+        labelling = functional.cross_entropy(logits, labels, reduction="sum")
+        return (brackets + _LABEL_WEIGHT * labelling) / len(features)
 
     def decode(self, features: Tensor, lengths: Tensor, vocabulary: list[str]) -> list[list[str]]:
         trees = []

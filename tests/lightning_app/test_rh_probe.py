@@ -172,7 +172,8 @@ def test_a_search_survives_divergence_prunes_resumes_and_writes_a_config(tmp_pat
     folder = treebank_of(tmp_path / "trees", trees[:30], trees[30:40], trees[40:43])
     space = tmp_path / "space.yaml"
     space.write_text(
-        "keys:\n  model.learning_rate: [1e-7, 2e-2, 3e-2, 1e37]\n  model.hidden_size: {low: 8, high: 24}\n"
+        "keys:\n  model.learning_rate: [1e-7, 2e-2, 3e-2, 1e37]\n"
+        "  model.hidden_size: {low: 8, high: 24}\n"
     )
     command = [
         "tune",

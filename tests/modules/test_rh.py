@@ -132,7 +132,7 @@ def test_the_measures_by_hand():
     decoded = [
         "(S(NP(DT)(NN))(VP(VB)(NN)))",  # Right.
         "(S(NP(DT)(JJ))(VP(VB)(NN)))",  # One wrong label.
-        "(S(DT)(NP(NN)(VP(VB)(NN))))",  # One bracket of two, and five edits.
+        "(S(DT)(NP(NN)(VP(VB)(NN))))",  # One bracket of two, and six edits.
         "(S(NP(DT)(NN))(VP(VB)(NN))",  # Not a tree, by one edit.
     ]
     metrics = TreeMetrics(9)
@@ -147,7 +147,7 @@ def test_the_measures_by_hand():
             "unlabelled_em": 2 / 4,
             "labelled_em": 1 / 4,
             "bracket_f1": 2 * 5 / (6 + 8),
-            "levenshtein": (0 + 1 + 5 + 1) / 21 / 4,
+            "levenshtein": (0 + 1 + 6 + 1) / 21 / 4,
         }
     )
 
