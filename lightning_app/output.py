@@ -57,6 +57,15 @@ def with_interval(row: Mapping[str, Any] | None, digits: int = 3) -> str:
     return f"{value} [{low}, {high}]"
 
 
+def print_analysis(tables: Iterable[Any], result: Mapping[str, Any]) -> None:
+    for table in tables:
+        print_table(table.title, table.header, table.rows)
+    for note in result["notes"]:
+        print(note)
+    note_if_synthetic(result)
+    print(f"Report, with figures and captions: {result['report']}")
+
+
 def note_if_synthetic(result: Mapping[str, Any]) -> None:
     if result.get("synthetic"):
         print(SYNTHETIC_NOTE)

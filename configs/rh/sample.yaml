@@ -12,7 +12,7 @@ data:
     batch_size: 64
 trainer:
   max_epochs: 12
-  check_val_every_n_epoch: 2
+  check_val_every_n_epoch: 3
   gradient_clip_val: 5.0
   callbacks:
     - class_path: callbacks.TreeScores

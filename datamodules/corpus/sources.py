@@ -24,7 +24,9 @@ class FileSource:
 
     @cached_property
     def fingerprint(self) -> str:
-        return file_hash(self.file.path) + (f"/{self.file.member}" if self.file.member else "")
+        # The same bytes read differently as subtitles.
+        kind = self.file.suffix if self.file.suffix in SUBTITLE_SUFFIXES else None
+        return " ".join(filter(None, (file_hash(self.file.path), self.file.member, kind)))
 
     def lines(self) -> Iterator[str]:
         lines = read_lines(self.file, self.encoding)

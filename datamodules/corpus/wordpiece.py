@@ -41,9 +41,10 @@ def train_wordpiece(sentences: Sentences, vocab_size: int, lowercase: bool) -> P
             show_progress=False,
         )
         tokenizer.train_from_iterator(sentences.sample(_MOST_SENTENCES), trainer)
-        trained = _blank(tokenizer.get_vocab(), lowercase)
+        ids = tokenizer.get_vocab()
+        trained = _blank(ids, lowercase)
         trained.post_processor = processors.BertProcessing(
-            ("[SEP]", trained.token_to_id("[SEP]")), ("[CLS]", trained.token_to_id("[CLS]"))
+            ("[SEP]", ids["[SEP]"]), ("[CLS]", ids["[CLS]"])
         )
         # Not BertTokenizer, which would swap this normaliser for its own on loading.
         PreTrainedTokenizerFast(tokenizer_object=trained, **_SPECIAL).save_pretrained(folder)

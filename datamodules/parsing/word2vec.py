@@ -24,7 +24,8 @@ def word2vec_features(path: str, sentences: Sequence[Sequence[str]]) -> WordFeat
     words, digest = [word for sentence in sentences for word in sentence], file_hash(file.path)
 
     def build(folder: Path) -> None:
-        wanted, known, total, count = set(words), {}, np.zeros(1), 0
+        known: dict[str, np.ndarray] = {}
+        wanted, total, count = set(words), np.zeros(1), 0
         for word, vector in read_word2vec(file):
             total, count = total + vector, count + 1
             if word in wanted:
@@ -72,7 +73,7 @@ def _text(file: TextFile) -> _Vectors:
             try:
                 vector = np.array(cells[1:], np.float32)
             except ValueError:
-                vector = np.empty(0)
+                vector = np.empty(0, np.float32)
             if not len(vector) == width > 0 or not np.isfinite(vector).all():
                 raise UserError(f"{file}:{number}: expected a word and {width} numbers.")
             count += 1

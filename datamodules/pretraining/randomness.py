@@ -14,7 +14,7 @@ def seed_or_global(seed: int | None) -> int:
 
 def mix(*coordinates: np.ndarray | int) -> np.ndarray:
     """Uniform 64-bit numbers, one for each broadcast element (SplitMix64's finaliser)."""
-    state = np.zeros(1, np.uint64)
+    state: np.ndarray = np.zeros(1, np.uint64)
     for coordinate in coordinates:
         state = state + np.asarray(coordinate).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
         state = (state ^ (state >> 30)) * np.uint64(0xBF58476D1CE4E5B9)

@@ -27,7 +27,8 @@ def _folder() -> Path:
 
 
 def _generate(folder: Path) -> None:
-    random, distinct = Random(0), {}
+    random = Random(0)
+    distinct: dict[str, list[Node]] = {}
     while len(distinct) < _CORPUS_SENTENCES + sum(_TREEBANK_SENTENCES.values()):
         nodes = sentence(random)
         distinct[_text(nodes)] = nodes

@@ -7,7 +7,7 @@ from typing import Any
 from datamodules.errors import UserError
 from datamodules.probing.collection import collect_tasks
 from lightning_app.commands import options as shared
-from lightning_app.output import note_if_synthetic, print_table
+from lightning_app.output import print_analysis
 from lightning_app.report.probe_tables import probe_tables
 from lightning_app.report.results import Results, load_results
 
@@ -56,9 +56,4 @@ def run(options: Namespace) -> dict[str, Any]:
 
 
 def show(result: dict[str, Any]) -> None:
-    for table in probe_tables(Results(result["results"])):
-        print_table(table.title, table.header, table.rows)
-    for note in result["notes"]:
-        print(note)
-    note_if_synthetic(result)
-    print(f"Figures, captions and all tables: {result['report']}")
+    print_analysis(probe_tables(Results(result["results"])), result)

@@ -7,7 +7,7 @@ from typing import Any
 from datamodules.errors import UserError, announce
 from datamodules.parsing.sources import BERT, BERT_TINY, PAPER_GRID, WORD2VEC_HINT, Sources
 from lightning_app.commands import options as shared
-from lightning_app.output import note_if_synthetic, print_table
+from lightning_app.output import print_analysis
 from lightning_app.report.results import Results, load_results
 from lightning_app.report.rh_tables import rh_tables
 from lightning_app.training.recipes import load_recipes
@@ -99,9 +99,4 @@ def _layers(options: Namespace, arguments: tuple[str, ...]) -> list[int]:
 
 
 def show(result: dict[str, Any]) -> None:
-    for table in rh_tables(Results(result["results"])):
-        print_table(table.title, table.header, table.rows)
-    for note in result["notes"]:
-        print(note)
-    note_if_synthetic(result)
-    print(f"Report: {result['report']}")
+    print_analysis(rh_tables(Results(result["results"])), result)

@@ -52,7 +52,7 @@ def run_analysis(analysis: Analysis, out: Path, command: Sequence[str]) -> None:
         "mass": analysis.mass,
         "every_step": analysis.every_step,
     }
-    manifest = {
+    manifest: dict[str, Any] = {
         "kind": "neurons",
         "format": FORMATS["neurons"],
         "settings": settings,

@@ -86,7 +86,7 @@ def _final_scores(results: Results) -> Iterator[Table]:
         ]
         count = (results.last("pppl", task="held_out") or {}).get("n", 0)
         caption = f"On {count:,} unspoiled held-out sentences, with 95% intervals. Lower is better."
-        header = ("model", "per subword", "per word")
+        header = ["model", "per subword", "per word"]
         yield Table("pseudo_perplexity", "Pseudo-perplexity", caption, header, rows)
     tests = [
         task for task in results.distinct("task", "baseline") if not task.startswith("training/")
@@ -103,7 +103,7 @@ def _final_scores(results: Results) -> Iterator[Table]:
             "The share of pairs in which the grammatical member scores higher, with 95% intervals. "
             "The baseline knows only the frequencies of subwords in that model's training text."
         )
-        header = ("test", "model", "accuracy", "baseline", "sentences")
+        header = ["test", "model", "accuracy", "baseline", "sentences"]
         yield Table("agreement", "Agreement", caption, header, rows)
 
 

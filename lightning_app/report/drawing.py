@@ -46,7 +46,7 @@ def panels(
     return figure, axes[:count]
 
 
-def _bounds(rows: Sequence[Row]) -> tuple[list[float], list[float], list[float]]:
+def _bounds(rows: Sequence[Row]) -> tuple[list[Any], list[Any], list[Any]]:
     values = [row["value"] for row in rows]
     lows, highs = ([row.get(key, row["value"]) for row in rows] for key in ("low", "high"))
     return values, lows, highs
@@ -84,7 +84,7 @@ def baseline(axes: Any, value: float | None, label: str) -> None:
 
 
 def add_legend(figure: Any) -> None:
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))

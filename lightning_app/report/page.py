@@ -1,6 +1,7 @@
 """Put the parts together, and save each one by itself as well."""
 
 import base64
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -26,6 +27,7 @@ from lightning_app.report.rh_tables import rh_tables
 from lightning_app.report.verdict import verdict, verdict_table
 
 _DPI = 170
+_INTERVAL = re.compile(r"[-+\d.,%]+ \[[-+\d.,% ]+\]( \*)?")
 
 
 def write_report(results: Results, folder: Path) -> Path:
@@ -83,9 +85,17 @@ def _neurons(results: Results) -> Iterator[Figure | Table]:
         yield probe_tables.layers(results)
 
 
+def _typeset(cell: str | Marked) -> str | Marked:
+    """True minus signs in an interval, which a spreadsheet would otherwise take for a formula."""
+    if isinstance(cell, str) and _INTERVAL.fullmatch(cell):
+        return cell.replace("-", "−").replace("+", "")
+    return cell
+
+
 def _saved(part: Figure | Table, folder: Path, synthetic: bool) -> dict[str, Any]:
     """Save a part's files. Each one says by itself if it is synthetic, since it may travel alone."""
     if isinstance(part, Table):
+        part = replace(part, rows=[list(map(_typeset, row)) for row in part.rows])
         mark = ["synthetic"] if synthetic else []
         rows = ([*map(str, row), *mark] for row in part.rows)
         write_table(

@@ -119,7 +119,7 @@ def over_training(results: Results) -> Iterator[Figure]:
     task = results.probe_tasks[0]
     if any(len(results.select("accuracy", model=m, task=task)) > 1 for m in results.probed_models):
         caption = (
-            "A new probe at each permanent checkpoint. Step 0 is the untrained model, and the dashed "
+            "A new probe at each permanent checkpoint. Step 0 is before any training, and the dashed "
             f"baseline is the majority class. {INTERVALS}"
         )
         drawing = _accuracy_curves(results, "accuracy", "step")

@@ -60,7 +60,8 @@ def run_grid(
             share_out(devices or (None if on_gpus else _cpu_jobs()), len(pending) or 1, on_gpus),
         )
 
-        done = [a for cell in cells if (a := Ablation(*cell, out, ablations[0].shared)).is_done]
+        known = [replace(ablations[0], sources=sources, layer=layer) for sources, layer in cells]
+        done = [ablation for ablation in known if ablation.is_done]
         shared = {"decoder": first.model.hparams["decoder"], "synthetic": trees.synthetic}
         rows: list[Row] = [row for ablation in done for row in ablation.rows()]
         rows += right_branching_rows(first.datamodule.trees)
@@ -81,7 +82,8 @@ def _cpu_jobs() -> int:
 
 def _prepare(ablations: Sequence[Ablation], trees: Any) -> tuple[dict[str, str], list[str]]:
     """Compute each embedding once, with every core, before any probe needs it."""
-    inputs, notes = {}, []
+    inputs: dict[str, str] = {}
+    notes: list[str] = []
     swept = {ablation.sources for ablation in ablations if ablation.layer is not None}
     by_embedding = {Sources.named(ablation.sources).embedding: ablation for ablation in ablations}
     for embedding, ablation in by_embedding.items():

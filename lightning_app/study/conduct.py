@@ -62,7 +62,7 @@ def conduct(study: Study, plan_only: bool = False) -> None:
         with stage(out, "prepare"):
             for run in runs:
                 identity = run.cli.identity()
-                if run.manifest and max(checkpoints_in(run.folder, rolling=True), default=0):
+                if run.manifest and any(checkpoints_in(run.folder, rolling=True)):
                     require_same(run.folder, run.manifest, identity)
         train_all(runs, slots, out)
         device = "cuda" if on_gpus else "cpu"

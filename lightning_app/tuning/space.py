@@ -1,7 +1,7 @@
 """A search space: the keys to vary, and the metric to judge by."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from datamodules.errors import UserError
 from lightning_app.training.recipes import load_recipes
@@ -16,7 +16,7 @@ _DEFAULTS = {
 @dataclass(frozen=True)
 class Space:
     metric: str
-    direction: str
+    direction: Literal["minimize", "maximize"]
     keys: dict[str, Any]
 
     def suggest(self, trial: Any) -> dict[str, Any]:

@@ -31,11 +31,11 @@ def pair_outcomes(
 ) -> list[float]:
     """1 where the good member scores higher, 0.5 for a tie, NaN for a pair that is too long."""
     requests = _requests(model, pairs)
-    fits = np.array([len(request.pieces.ids) <= model.max_length for request in requests], bool)
-    fits = fits.reshape(-1, 2).all(1)
+    limit = model.max_length
+    fits = [len(request.pieces.ids) <= limit for request in requests]
     # Equal inputs are scored once, so that rounding can't break a true tie.
     keys = [(tuple(request.pieces.ids), tuple(request.positions)) for request in requests]
-    distinct = {key: requests[at] for at, key in enumerate(keys) if fits[at // 2]}
+    distinct = {key: requests[at] for at, key in enumerate(keys) if fits[at]}
     sums = pseudo_log_likelihoods(model, list(distinct.values()), True, progress)
     if not np.isfinite(sums).all():
         raise UserError("The model gives scores that are not numbers: its training diverged.")
@@ -46,8 +46,8 @@ def pair_outcomes(
 def summarise(model: LanguageModel, pairs: Sequence[Pair], outcomes: Sequence[float]) -> Agreement:
     scored = ~np.isnan(outcomes)
     weights = _weights(pairs, scored)
-    kept = np.flatnonzero(weights)
-    if not len(kept):
+    kept = np.flatnonzero(weights).tolist()
+    if not kept:
         raise UserError(f"No pair is left to score within the model's {model.max_length} tokens.")
     weights, wins = weights[kept], np.asarray(outcomes)[kept]
     blind = _frequency_outcomes(model, [pairs[at] for at in kept])
@@ -80,7 +80,7 @@ def _weights(pairs: Sequence[Pair], scored: np.ndarray) -> np.ndarray:
     """Balance over the pairs that were scored, so that leaving some out can't tilt the test."""
     counts = Counter(pair.contrast for pair, kept in zip(pairs, scored, strict=True) if kept)
     weights = scored.astype(float)
-    for at in np.flatnonzero(scored):
+    for at in np.flatnonzero(scored).tolist():
         if contrast := pairs[at].contrast:
             weights[at] = 1 / counts[contrast] if counts[contrast[1], contrast[0]] else 0
     return weights
