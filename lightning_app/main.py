@@ -1,6 +1,7 @@
 """The `gramprobe` and `lightning` programs. A command is imported only when it is chosen."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -85,6 +86,9 @@ def _program_parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Russian must print in any locale.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         run(sys.argv[1:] or ["--help"])
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

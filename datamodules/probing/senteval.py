@@ -42,17 +42,18 @@ def _numbered_lines(file: TextFile, encoding: str | None) -> list[tuple[int, str
 
 
 def _cells(line: str) -> list[str] | None:
-    cells = [cell.strip() for cell in line.rstrip().split("\t")]
-    if len(cells) >= 3 and _unquoted(cells[0]).lower() in SPLITS and cells[1]:
-        return [_unquoted(cell) for cell in cells]
-    return None
+    cells = [cell.strip() for cell in _split(line.rstrip())]
+    return cells if len(cells) >= 3 and cells[0].lower() in SPLITS and cells[1] else None
 
 
-def _unquoted(cell: str) -> str:
+def _split(line: str) -> list[str]:
     """Undo a spreadsheet's quoting, but not a sentence's own quotation marks."""
-    inner = next(csv.reader([cell], delimiter="\t"), [""])[0]
-    is_quoted = cell == '"{}"'.format(inner.replace('"', '""'))
-    return inner if is_quoted and ('"' in inner or " " not in inner) else cell
+    try:
+        cells = next(csv.reader([line], delimiter="\t", strict=True))
+    except csv.Error:
+        return line.split("\t")
+    needed_quoting = line.endswith('"') and {'"', "\t"} & set(cells[-1])
+    return cells if line.startswith('"') or needed_quoting else line.split("\t")
 
 
 def _parse(file: TextFile, lines: Sequence[tuple[int, str]]) -> list[tuple[int, Example]]:

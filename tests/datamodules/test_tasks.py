@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from datamodules import UserError
 from datamodules.probing.activations import extract, readable, sentence_activations
 from datamodules.probing.collection import collect_tasks
-from datamodules.probing.senteval import Example
+from datamodules.probing.senteval import Example, read_senteval
 from datamodules.probing.task import make_task
 from datamodules.probing.treebank_tasks import examples_by_category
+from datamodules.text.files import TextFile
 from datamodules.ud.treebank import read_treebank
 from lightning_app import run
 from tests.support import conllu
@@ -102,6 +103,21 @@ def test_training_files_are_joined_and_bad_tasks_do_not_stop_the_others(tmp_path
     assert "has no ADJ_Gender" in result["skipped"]["ADJ_Gender"]
     read_back = collect_tasks(None, files=[str(tmp_path / "out")]).tasks[0]
     assert read_back.examples == collect_tasks(str(tmp_path), ["NOUN_Number"]).tasks[0].examples
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ('"tr"\t"1"\t"Да , так"', "Да , так"),
+        ('tr\t1\t"Он сказал ""да"""', 'Он сказал "да"'),
+        ('tr\t1\t" Да "', '" Да "'),
+        ('tr\t1\t" Да " , нет', '" Да " , нет'),
+    ],
+    ids=range(4),
+)
+def test_a_spreadsheets_quotes_go_and_a_sentences_own_stay(tmp_path, line, text):
+    (tmp_path / "t.txt").write_text(line, "utf-8")
+    assert read_senteval(TextFile(tmp_path / "t.txt")) == [Example("tr", "1", text)]
 
 
 def test_a_rare_class_is_left_out_and_reported():

@@ -112,6 +112,7 @@ def test_a_data_set_is_a_source(tmp_path):
 def test_normalising_undoes_what_the_eye_cannot_see():
     written = unicodedata.normalize("NFD", "Мой ёж") + "\u00a0 за\u0301\u00adмок\u200b café"
     assert normalise(written) == "Мой ёж замок café"
+    assert normalise("\x1b[32mко\u200dт 👩\u200d🔬") == "кот 👩\u200d🔬"
     assert sentence_key("- Всё, да!") == sentence_key("все да") != sentence_key("все нет")
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -13,9 +14,12 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_json_is_all_that_goes_to_standard_output(tmp_path, corpus):
+    ascii_only = {"PYTHONIOENCODING": "ascii"}
     (tmp_path / "modules").mkdir()
     (tmp_path / "modules" / "__init__.py").write_text("raise SystemExit('the wrong modules')")
-    done = shell("spoil", corpus, "--out", "out.txt", "--json", cwd=tmp_path)
+    done = shell(
+        "spoil", corpus, "--out", "out.txt", "--json", cwd=tmp_path, env=os.environ | ascii_only
+    )
     assert json.loads(done.stdout).keys() >= {"words", "eligible", "changed"}
 
 
