@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from lightning.pytorch import LightningModule
@@ -16,8 +16,6 @@ from datamodules.models.loading import seeded_network
 from datamodules.models.tokenising import tokenizer_files, tokenizer_from_files
 from datamodules.pretraining.batches import MaskedBatch
 from datamodules.pretraining.randomness import seed_or_global
-from modules.mlm.local_attention import look_at_neighbours
-from modules.mlm.muon import MuonAdamW
 from modules.mlm.packed_bert import packed_logits
 
 
@@ -29,9 +27,7 @@ class MaskedLanguageModel(LightningModule):
         hidden_size: Their width; the feed-forward width is four times this.
         heads: Attention heads.
         dropout: For hidden states and attention alike.
-        local_init: Start each attention head looking at a neighbouring token.
-        optimizer: `adamw`, or `muon` for the encoder's matrices and AdamW for the rest.
-        learning_rate: The peak rate.
+        learning_rate: AdamW's peak rate.
         warmup: The share of the steps over which the rate rises from zero.
         decay: The share of the steps, at the end, over which it falls to zero.
         betas: AdamW's two decay rates.
@@ -48,8 +44,6 @@ class MaskedLanguageModel(LightningModule):
         hidden_size: int = 64,
         heads: int = 4,
         dropout: float = 0.0,
-        local_init: bool = False,
-        optimizer: Literal["adamw", "muon"] = "adamw",
         learning_rate: float = 3e-3,
         warmup: float = 0.033,
         decay: float = 0.4,
@@ -101,8 +95,6 @@ class MaskedLanguageModel(LightningModule):
 
     def _build(self, config: Any, tokenizer: Any, counts: list[int], synthetic: bool) -> None:
         self.network = seeded_network(config, self.seed).train()
-        if self.hparams["local_init"]:
-            look_at_neighbours(self.network)
         self.language_model = LanguageModel(self.network, tokenizer, 0, counts, synthetic)
 
     def summed_loss(self, batch: MaskedBatch) -> Tensor:
@@ -131,15 +123,10 @@ class MaskedLanguageModel(LightningModule):
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        uses_muon = self.hparams["optimizer"] == "muon"
-        encoder = {weight for weight in self.network.bert.encoder.parameters() if weight.ndim > 1}
         matrices = [weight for weight in self.parameters() if weight.ndim > 1]
-        return (MuonAdamW if uses_muon else torch.optim.AdamW)(
-            [
-                {"params": [weight for weight in matrices if weight in encoder], "muon": uses_muon},
-                {"params": [weight for weight in matrices if weight not in encoder]},
-                {"params": [w for w in self.parameters() if w.ndim <= 1], "weight_decay": 0.0},
-            ],
+        vectors = [weight for weight in self.parameters() if weight.ndim <= 1]
+        return torch.optim.AdamW(
+            [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}],
             betas=tuple(self.hparams["betas"]),
             eps=1e-6,
             weight_decay=self.hparams["weight_decay"],
@@ -155,8 +142,7 @@ class MaskedLanguageModel(LightningModule):
             group["lr"] = self.hparams["learning_rate"] * min(rising, falling, 1)
         if self.hparams["clip_norm"]:
             # Lightning leaves a fused optimizer's fp16 gradients scaled.
-            scaler = getattr(self.trainer.precision_plugin, "scaler", None)
-            if scaler and not isinstance(optimizer, MuonAdamW):
+            if scaler := getattr(self.trainer.precision_plugin, "scaler", None):
                 scaler.unscale_(optimizer)
             torch.nn.utils.clip_grad_norm_(self.parameters(), self.hparams["clip_norm"])
 

@@ -51,15 +51,14 @@ def test_two_ranks_with_accumulation_give_the_one_rank_figures(
         )
 
 
-@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
-def test_the_fp16_path_follows_the_fp32_one(corpus, optimizer):
+def test_the_fp16_path_follows_the_fp32_one(corpus):
     losses, dtypes = [], []
     scaler = torch.amp.GradScaler("cpu", init_scale=256.0)
     for plugins in ([], [MixedPrecision("16-mixed", "cpu", scaler)]):
         data = PretrainingData(
             str(corpus), vocab_size=300, max_length=48, held_out=21, batch_size=8
         )
-        module = MaskedLanguageModel(hidden_size=32, optimizer=optimizer)
+        module = MaskedLanguageModel(hidden_size=32)
         trainer = Trainer(
             accelerator="cpu",
             max_steps=10,
@@ -83,7 +82,7 @@ def test_the_fp16_path_follows_the_fp32_one(corpus, optimizer):
 
 def test_a_stopped_run_resumes_to_the_unbroken_runs_weights_and_logs(tmp_path, corpus, treebank):
     more = ["--steps=100", "--model.dropout=0.1", "--trainer.accumulate_grad_batches=2"]
-    more += ["--trainer.log_every_n_steps=4", "--data.loader_workers=1", "--model.optimizer=muon"]
+    more += ["--trainer.log_every_n_steps=4", "--data.loader_workers=1"]
     stopped, whole = tmp_path / "stopped", tmp_path / "whole"
     process = subprocess.Popen([PROGRAM, *fit_arguments("good", stopped, corpus, treebank, *more)])
     while not (stopped / "checkpoints" / "step-0000020.ckpt").exists() and process.poll() is None:
