@@ -45,7 +45,7 @@ def run_grid(
         }
         if any(out.glob("runs/*/checkpoints/*.ckpt")):
             require_same(out, stored, manifest)
-        cells = dict.fromkeys(stored.get("cells", []))
+        cells = dict.fromkeys(map(tuple, stored.get("cells", [])))
         cells |= {(ablation.sources, ablation.layer): None for ablation in ablations}
         manifest |= {
             "cells": list(cells),

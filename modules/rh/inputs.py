@@ -25,9 +25,12 @@ class Inputs(nn.Module):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, sources: Sources, embedding_width: int, symbols: nn.Embedding) -> None:
+    def __init__(
+        self, sources: Sources, embedding_width: int, symbols: nn.Embedding, dropout: float = 0.0
+    ) -> None:
         super().__init__()
         self.sources, self.symbols = sources, symbols
+        self.embedding_width, self.dropout = embedding_width, dropout
         self.width = embedding_width + sources.rh + sources.pos * symbols.embedding_dim
         self.register_buffer("mean", torch.zeros(self.width))
         self.register_buffer("scale", torch.ones(self.width))
@@ -36,18 +39,25 @@ class Inputs(nn.Module):
         parts = {"embedding": batch.embedding, "rh": batch.rh, "pos": self.symbols(batch.pos)}
         if sabotage:
             parts[sabotage.source] = _attacked(parts[sabotage.source], batch, sabotage.kind)
-        return (torch.cat([parts[kind] for kind in self.sources.kinds], 2) - self.mean) / self.scale
+        joined = (
+            torch.cat([parts[kind] for kind in self.sources.kinds], 2) - self.mean
+        ) / self.scale
+        if self.training and self.dropout:
+            # The embedding alone: RH is a single number, which dropout would falsify.
+            embedding = joined[..., : self.embedding_width]
+            dropped = nn.functional.dropout(embedding, self.dropout)
+            joined = torch.cat([dropped, joined[..., self.embedding_width :]], 2)
+        return joined
 
     @torch.no_grad()
     def standardise(self, batch: TreeBatch) -> None:
         """Give the frozen sources mean 0 and variance 1 over a batch of training sentences."""
-        frozen = self.width - self.sources.pos * self.symbols.embedding_dim
+        frozen = self.embedding_width + self.sources.rh
+        is_word = torch.arange(batch.pos.shape[1]) < batch.lengths[:, None]
         if frozen:
-            words = self(batch)[torch.arange(batch.pos.shape[1]) < batch.lengths[:, None], :frozen]
-            self.mean[:frozen], self.scale[:frozen] = (
-                words.mean(0),
-                words.std(0, correction=0) + 1e-6,
-            )
+            words = torch.cat([batch.embedding, batch.rh], 2)[is_word][:, :frozen]
+            self.mean[:frozen] = words.mean(0)
+            self.scale[:frozen] = words.std(0, correction=0) + 1e-6
 
 
 def _attacked(source: Tensor, batch: TreeBatch, kind: str) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from datamodules.errors import Diverged, UserError
 from datamodules.parsing.batches import TreeBatch
-from datamodules.pretraining.randomness import seed_or_global
+from datamodules.pretraining.randomness import mix, seed_or_global
 from modules.rh.chart_decoder import ChartDecoder
 from modules.rh.gru_decoder import GruDecoder
 from modules.rh.inputs import Inputs, Sabotage
@@ -27,6 +27,7 @@ class RHProbe(LightningModule):
         hidden_size: Their width.
         tag_size: The width of the embedding of labels, which POS tags share.
         beam: The beam's width, for `gru`.
+        dropout: Of the word embedding, in training.
         learning_rate: Adam's rate.
         decay: The share of the steps, at the end, over which the rate falls to zero.
     """
@@ -38,6 +39,7 @@ class RHProbe(LightningModule):
         hidden_size: int = 350,
         tag_size: int = 50,
         beam: int = 5,
+        dropout: float = 0.0,
         learning_rate: float = 5e-4,
         decay: float = 0.0,
     ) -> None:
@@ -45,10 +47,10 @@ class RHProbe(LightningModule):
         if (
             min(layers, hidden_size, tag_size, beam) < 1
             or learning_rate <= 0
-            or not 0 <= decay <= 1
+            or not (0 <= decay <= 1 and 0 <= dropout < 1)
         ):
             raise UserError(
-                "The probe's sizes and rate must be positive, and its decay from 0 to 1."
+                "The probe's sizes and rate must be positive, and its shares from 0 to 1."
             )
         self.save_hyperparameters(logger=False)
         self.seed = seed_or_global(None)
@@ -67,7 +69,9 @@ class RHProbe(LightningModule):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.seed)
             symbols = nn.Embedding(len(self.trees.vocabulary), settings["tag_size"])
-            self.inputs = Inputs(data.sources, sample.embedding.shape[2], symbols)
+            self.inputs = Inputs(
+                data.sources, sample.embedding.shape[2], symbols, settings["dropout"]
+            )
             shape = settings["hidden_size"], settings["layers"]
             if is_chart:
                 self.inputs.standardise(sample)
@@ -94,6 +98,10 @@ class RHProbe(LightningModule):
         self._losses: list[Tensor] = []
 
     def training_step(self, batch: TreeBatch, batch_idx: int) -> Tensor:
+        if self.hparams["dropout"]:  # From the step, so that a resumed run draws the same.
+            torch.manual_seed(
+                int(mix(self.seed, self.global_step, batch_idx, self.global_rank)[0] >> 1)
+            )
         loss: Tensor = self.network.loss(self.inputs(batch), batch) * batch.weight
         self._losses.append(loss.detach())
         return loss

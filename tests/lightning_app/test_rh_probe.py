@@ -130,7 +130,7 @@ def test_two_ranks_count_each_sentence_once_and_train_alike(tmp_path, trees):
         "--config=rh/chart",
         f"--treebank={folder}",
         "--data.sources=rh",
-        "--trainer.max_epochs=6",
+        "--trainer.max_epochs=8",
         *QUIET,
     ]
     run([*arguments, "--out", tmp_path / "one"])

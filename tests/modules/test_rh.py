@@ -173,3 +173,14 @@ def test_an_attack_replaces_its_own_source_and_no_other():
     assert permuted[..., 1:].equal(whole[..., 1:])
     assert not permuted.equal(whole)
     assert permuted[..., 0].sort().values.equal(whole[..., 0].sort().values)
+
+
+def test_dropout_touches_the_embedding_alone_and_only_in_training():
+    batch = TreeSet([GOLD] * 2, {"tr": np.arange(2)}, None).batch(np.arange(2))
+    batch.embedding = torch.randn(2, 4, 30) * 9 + 5
+    inputs = Inputs(Sources.named("bert+rh"), 30, torch.nn.Embedding(20, 6), dropout=0.5)
+    inputs.standardise(batch)
+    dropped, whole = inputs(batch), inputs.eval()(batch)
+    torch.testing.assert_close(whole.std((0, 1), correction=0), torch.ones(31), atol=1e-4, rtol=0)
+    assert (dropped[..., :30] == 0).any()
+    assert dropped[..., 30].equal(whole[..., 30])
