@@ -125,8 +125,12 @@ class MaskedLanguageModel(LightningModule):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         matrices = [weight for weight in self.parameters() if weight.ndim > 1]
         vectors = [weight for weight in self.parameters() if weight.ndim <= 1]
+        groups: list[dict[str, Any]] = [
+            {"params": matrices},
+            {"params": vectors, "weight_decay": 0.0},
+        ]
         return torch.optim.AdamW(
-            [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}],
+            groups,
             betas=tuple(self.hparams["betas"]),
             eps=1e-6,
             weight_decay=self.hparams["weight_decay"],
