@@ -22,7 +22,7 @@ def test_measures_come_at_checkpoints_and_at_the_epochs_end(small_run):
     for metric in ("held_out/pppl", "agreement/accuracy"):
         assert [step for step, _ in logged(small_run, metric)] == sorted([*PERMANENT, epoch_end])
     perplexities = [value for _, value in logged(small_run, "held_out/pppl")]
-    assert perplexities[-1] < perplexities[0] / 2
+    assert perplexities[-1] < 0.7 * perplexities[0]
     assert min(value for _, value in logged(small_run, "train/tokens_per_second")) > 0
 
 

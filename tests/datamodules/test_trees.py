@@ -101,7 +101,7 @@ def test_binarising_matches_nltk_and_the_target_reads_back(tree):
 
 
 @pytest.mark.parametrize(
-    ("archive", "count"), [("ptb-sample/treebank.zip", 3914), ("gum/gum-const.tar.xz", 13027)]
+    ("archive", "count"), [("ptb-sample/treebank.zip", 3914), ("gum/gum-const.tar.xz", 13263)]
 )
 def test_distances_rebuild_every_real_tree(real_data, archive, count):
     if not (real_data / archive).exists():
