@@ -12,7 +12,7 @@ class Diverged(UserError):
 
     def __init__(self, finding: str) -> None:
         advice = "Earlier checkpoints are kept. Start a new run with a lower model.learning_rate."
-        super().__init__(finding if advice in finding else f"{finding} {advice}")
+        super().__init__(f"{finding} {advice}")
 
 
 def announce(message: str) -> None:

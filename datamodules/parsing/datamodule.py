@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from lightning.pytorch import LightningDataModule
 
 from datamodules.errors import UserError
 from datamodules.models.loading import load_encoder, untrained_like
@@ -17,12 +16,13 @@ from datamodules.parsing.word2vec import word2vec_features
 from datamodules.parsing.word_features import WordFeatures
 from datamodules.pretraining.randomness import seed_or_global
 from datamodules.probing.senteval import SPLITS
+from datamodules.split_data import SplitData
 from datamodules.storage.hashing import value_hash
 from datamodules.trees.cleaning import binarise
 from datamodules.trees.treebank import TreeCollection, read_trees
 
 
-class TreeData(LightningDataModule):
+class TreeData(SplitData):
     """Constituency trees, and the sources from which a probe is to decode them.
 
     Args:
@@ -114,17 +114,8 @@ class TreeData(LightningDataModule):
             "notes": self.notes(),
         }
 
-    def train_dataloader(self) -> "_Loader":
-        return _Loader(self, "tr")
-
-    def val_dataloader(self) -> "_Loader":
-        return _Loader(self, "va")
-
-    def test_dataloader(self) -> "_Loader":
-        return _Loader(self, "te")
-
-    def predict_dataloader(self) -> "_Loader":
-        return _Loader(self, "te")
+    def _loader(self, split: str) -> "_Loader":
+        return _Loader(self, split)
 
 
 @dataclass

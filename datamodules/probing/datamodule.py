@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from lightning.pytorch import LightningDataModule
 
 from datamodules.errors import UserError, announce
 from datamodules.models.language_model import LanguageModel
@@ -20,9 +19,10 @@ from datamodules.probing.collection import collect_tasks
 from datamodules.probing.senteval import SPLITS
 from datamodules.probing.stack import Lane, Probe, ProbeBatch, Stack
 from datamodules.probing.task import Task, keep_readable
+from datamodules.split_data import SplitData
 
 
-class ProbeData(LightningDataModule):
+class ProbeData(SplitData):
     """One task's sentences as a model sees them, for a probe and its control task.
 
     Args:
@@ -78,17 +78,8 @@ class ProbeData(LightningDataModule):
             "seeds": {"probes": list(self.seeds)},
         }
 
-    def train_dataloader(self) -> "_Loader":
-        return _Loader(self, "tr", shuffled=True)
-
-    def val_dataloader(self) -> "_Loader":
-        return _Loader(self, "va")
-
-    def test_dataloader(self) -> "_Loader":
-        return _Loader(self, "te")
-
-    def predict_dataloader(self) -> "_Loader":
-        return _Loader(self, "te")
+    def _loader(self, split: str) -> "_Loader":
+        return _Loader(self, split)
 
 
 def stack_of(task: Task, models: Sequence[Activations]) -> Stack:
@@ -113,12 +104,11 @@ def _stand_in() -> LanguageModel:
 class _Loader:
     data: ProbeData
     split: str
-    shuffled: bool = False
 
     def __len__(self) -> int:
         return -(-len(self.data.stack.labels[self.split]) // self.data.batch_size)
 
     def __iter__(self) -> Iterator[ProbeBatch]:
         trainer = self.data.trainer
-        epoch = trainer.current_epoch if self.shuffled and trainer else None
+        epoch = trainer.current_epoch if self.split == "tr" and trainer else None
         return self.data.stack.batches(self.split, self.data.batch_size, epoch)

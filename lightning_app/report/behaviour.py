@@ -76,13 +76,13 @@ def _over_training(results: Results) -> Iterator[Figure]:
 
 def _final_scores(results: Results) -> Iterator[Table]:
     if models := results.distinct("model", "pppl", task="held_out"):
+        metrics = ("pppl", "pppl_per_word")
         rows = [
             [
                 model,
                 *(with_interval(results.last(m, model=model, task="held_out"), 2) for m in metrics),
             ]
             for model in models
-            for metrics in [("pppl", "pppl_per_word")]
         ]
         count = (results.last("pppl", task="held_out") or {}).get("n", 0)
         caption = f"On {count:,} unspoiled held-out sentences, with 95% intervals. Lower is better."

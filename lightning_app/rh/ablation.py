@@ -11,6 +11,7 @@ import numpy as np
 
 from datamodules.models.checkpoint_files import best_path, checkpoints_in, read_checkpoint
 from datamodules.storage.atomic import write_json
+from datamodules.storage.formats import read_json
 from datamodules.storage.results import Row, read_results
 from lightning_app.study.stages import stage
 from lightning_app.training.command import parse
@@ -54,6 +55,9 @@ class Ablation:
         return (self.folder / "test" / _CHOSEN).exists()
 
     def _chosen(self) -> dict[str, str]:
+        return dict(read_json(self.folder / "test" / _CHOSEN))
+
+    def _choose(self) -> dict[str, str]:
         """For each measure, the checkpoint to test: one name for measures that share an epoch."""
         saved = checkpoints_in(self.folder)
         by_step: dict[int, str] = {}
@@ -68,7 +72,7 @@ class Ablation:
         with redirect_stderr(io.StringIO()), stage(self.out, self.name):
             fit = parse("fit", self.arguments)
             fit.execute()
-            chosen = self._chosen()
+            chosen = self._choose()
             for name in dict.fromkeys(chosen.values()):
                 # The paper attacks the epoch with the best integrity, and no other.
                 attacked = name == chosen["integrity"] and self.layer is None
@@ -83,7 +87,7 @@ class Ablation:
         """Each measure at its own best epoch, and then the attacks beside their unattacked scores."""
         chosen = self._chosen()
         tested = {
-            n: read_results(self.folder / "test" / n / "results.csv") for n in chosen.values()
+            n: read_results(self.folder / "test" / n / "results.csv") for n in set(chosen.values())
         }
         place: dict[str, Any] = (
             {} if self.layer is None else {"task": "layers", "layer": self.layer}

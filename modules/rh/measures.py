@@ -35,6 +35,12 @@ def _ratio(outcomes: np.ndarray, measure: str) -> tuple[np.ndarray, np.ndarray]:
     return outcomes[:, MEASURES.index(measure)], weights
 
 
+def value(outcomes: np.ndarray, measure: str) -> float:
+    """The measure alone, without the resampling that its interval takes."""
+    scores, weights = _ratio(outcomes, measure)
+    return float(scores.sum() / weights.sum()) if weights.any() else math.nan
+
+
 def estimate(outcomes: np.ndarray, measure: str) -> Estimate:
     """From (sentences, OUTCOMES). Bracket F1 is pooled over the sentences; the rest are means."""
     scores, weights = _ratio(outcomes, measure)

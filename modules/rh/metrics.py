@@ -7,7 +7,7 @@ from torch import Tensor
 from torchmetrics import Metric
 
 from datamodules.trees.parse import Parse
-from modules.rh.measures import MEASURES, OUTCOMES, estimate, sentence_outcomes
+from modules.rh.measures import MEASURES, OUTCOMES, sentence_outcomes, value
 
 
 class TreeMetrics(Metric):
@@ -36,5 +36,5 @@ class TreeMetrics(Metric):
 
     def compute(self) -> dict[str, Tensor]:
         rows = (self.outcomes / self.seen[:, None])[self.seen > 0].cpu().double()
-        values = {name: torch.tensor(estimate(rows.numpy(), name).value) for name in MEASURES}
+        values = {name: torch.tensor(value(rows.numpy(), name)) for name in MEASURES}
         return {**values, "sentences": rows}
