@@ -14,7 +14,7 @@ RH_RECIPE = $(if $(filter demo sample paper chart,$(RECIPE)),rh/$(RECIPE:demo=sa
 TRAINING = --recipe $(call quote,$(RECIPE)) $(if $(CORPUS),--corpus $(call paths,$(CORPUS))) $(SHARED)
 SHARED = $(call option,--treebank,$(TREEBANK)) $(call option,--steps,$(STEPS)) $(call option,--devices,$(DEVICES))
 
-.PHONY: help install study pretrain-good pretrain-broken pretrain-twin rh-probe test lint
+.PHONY: help install study pretrain-good pretrain-broken pretrain-twin rh-probe reappraise bench chaos test lint
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -33,6 +33,15 @@ pretrain-good pretrain-broken pretrain-twin: pretrain-%: $(READY)
 
 rh-probe: $(READY) ## Run RH Probe's ablations and attacks (RECIPE=sample|paper|chart)
 	$(BIN)/gramprobe rh $(call out,rh-$(notdir $(basename $(RH_RECIPE)))) --config $(call quote,$(RH_RECIPE)) $(SHARED) $(ARGS)
+
+reappraise: $(READY) ## Test perturbed masking against its baselines
+	$(BIN)/gramprobe reappraise $(call out,reappraise) $(call option,--treebank,$(TREEBANK)) $(ARGS)
+
+bench: $(READY) ## Time each hot path beside its peer, and write OUT/bench.json
+	$(BIN)/python -m benchmarks.bench $(call out,bench) $(if $(CORPUS),--corpus $(call paths,$(CORPUS))) $(call option,--treebank,$(TREEBANK)) $(ARGS)
+
+chaos: $(READY) ## Kill training at random moments, and compare each run with an unbroken one
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 test: $(READY) ## Run the tests
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)

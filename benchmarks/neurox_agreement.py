@@ -1,19 +1,15 @@
-"""Check our probes against NeuroX's: the same top neurons, and the same accuracy.
-
-NeuroX pins old libraries, so it is installed apart, without them, into `.venv-neurox`.
-"""
+"""Check our probes against NeuroX's: the same top neurons, and the same accuracy."""
 
 import argparse
 import contextlib
 import io
-import subprocess
 import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
 import torch
 
+from benchmarks.peers import peer_folder
 from datamodules import load_model
 from datamodules.probing.activations import readable, sentence_activations
 from datamodules.probing.collection import collect_tasks
@@ -23,15 +19,9 @@ from lightning_app.neurons.stack_trainer import StackTrainer
 from lightning_app.output import print_table
 from modules.neurons.ranking import top_neurons
 
-PEER_FOLDER = Path(__file__).parents[1] / ".venv-neurox"
-PEER_PACKAGES = "neurox==1.0.9 scikit-learn imbalanced-learn sklearn-compat joblib threadpoolctl"
-
 
 def import_neurox():
-    if not (PEER_FOLDER / "neurox").exists():
-        install = ["-m", "pip", "install", "--quiet", "--no-deps", "--target", str(PEER_FOLDER)]
-        subprocess.run([sys.executable, *install, *PEER_PACKAGES.split()], check=True)
-    sys.path.append(str(PEER_FOLDER))
+    sys.path.append(str(peer_folder("neurox")))
     from neurox.interpretation import linear_probe
 
     return linear_probe

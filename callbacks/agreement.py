@@ -7,31 +7,29 @@ from typing import Any
 from lightning.pytorch import LightningModule, Trainer
 
 from callbacks.measure import Measure, across_ranks
-from datamodules.agreement.balanced import balanced_pairs
 from datamodules.models.language_model import LanguageModel
 from datamodules.storage.results import Row
 from modules.scoring.agreement import pair_outcomes, summarise
 
 
 class Agreement(Measure):
-    """Adjective gender agreement in the contexts of `data.treebank`.
+    """The agreement that `data.agreement` names, in the contexts of `data.treebank`.
 
     Args:
-        per_gender: Contexts of each gender. With none, all of them.
+        per_gender: Contexts of each gender, or other value. With none, all of them.
     """
 
     def __init__(self, per_gender: int | None = 100) -> None:
         self.per_gender = per_gender
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        treebank = trainer.datamodule.agreement_treebank  # type: ignore[attr-defined]
-        self._pairs = balanced_pairs(treebank, self.per_gender)
+        self._pairs = trainer.datamodule.agreement_pairs(self.per_gender)  # type: ignore[attr-defined]
 
     def measure(self, trainer: Trainer, model: LanguageModel, data: Any) -> list[Row]:
         outcomes = across_ranks(trainer, partial(pair_outcomes, model), self._pairs)
         result = summarise(model, self._pairs, outcomes)
         synthetic = model.synthetic or data.agreement_treebank.synthetic
-        row = {"task": "agreement", "synthetic": synthetic}
+        row = {"task": "agreement", "synthetic": synthetic, "detail": data.target.description}
         return [
             {**row, "metric": "accuracy", **asdict(result.accuracy)},
             {**row, "metric": "baseline", "value": result.baseline, "n": result.accuracy.n},

@@ -15,7 +15,13 @@ class WholeCheckpointIO(CheckpointIO):
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, *_: Any, **__: Any) -> None:
         checkpoint.setdefault("gramprobe", {"format": FORMATS["checkpoint"]})
         with whole_file(Path(path)) as scratch, scratch.open("wb") as file:
-            torch.save(checkpoint, file)
+            try:
+                torch.save(checkpoint, file)
+            except RuntimeError as error:
+                # Closing its archive after a failed write, torch hides the cause behind its own error.
+                raise (
+                    error.__context__ if isinstance(error.__context__, OSError) else error
+                ) from None
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         return read_checkpoint(Path(path))

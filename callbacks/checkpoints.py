@@ -10,7 +10,7 @@ from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
 from callbacks.schedule import StepCallback, is_logged, is_permanent
-from datamodules.errors import announce
+from datamodules.errors import Diverged, announce
 from datamodules.models.checkpoint_files import permanent_path, rolling_path
 
 
@@ -18,7 +18,7 @@ def save_and_drop_rolling(trainer: Trainer, path: Path) -> None:
     trainer.save_checkpoint(path, weights_only=False)
     if trainer.is_global_zero:
         for older in set(path.parent.glob("rolling-*.ckpt")) - {path}:
-            older.unlink()
+            older.unlink(missing_ok=True)
 
 
 class Checkpoints(StepCallback, Checkpoint):
@@ -62,6 +62,9 @@ class Checkpoints(StepCallback, Checkpoint):
             raise SystemExit(128 + (self._signal or signal.SIGTERM))
 
     def _save(self, trainer: Trainer, path: Path) -> None:
+        # The loss is checked only when it is logged, and shows a bad update a step late.
+        if not all(weight.isfinite().all() for weight in trainer.lightning_module.parameters()):
+            raise Diverged(f"The weights are not numbers by step {trainer.global_step:,}.")
         save_and_drop_rolling(trainer, path)
         self._saved_at = monotonic()
 

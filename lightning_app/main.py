@@ -9,7 +9,8 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
-from datamodules.errors import UserError, announce
+from datamodules.errors import UserError, announce, explained
+from datamodules.lifetime import exit_on_sigterm, follow_parent
 
 _TRAINER_COMMANDS = {
     "fit": "train a recipe, or continue its run",
@@ -25,8 +26,11 @@ _COMMANDS = {
     "agreement": "does a model prefer the agreeing form?",
     "tasks": "turn a UD treebank into SentEval probing tasks",
     "neurons": "probe one or more models, down to neurons",
+    "causal": "does a model use what a probe finds?",
     "trees": "show cleaned constituency trees and their RH distances",
     "rh": "run RH Probe's ablations and attacks",
+    "induce": "unsupervised trees and their F1",
+    "reappraise": "test perturbed masking against its baselines",
     "tune": "search a recipe's settings with Optuna",
     "report": "make the HTML report from results.csv files",
     "dashboard": "build the W&B workspace",
@@ -89,13 +93,15 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Russian must print in any locale.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    exit_on_sigterm()
+    follow_parent()
     try:
         run(sys.argv[1:] or ["--help"])
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-    except (UserError, OSError) as error:
-        announce(f"error: {error}")
+    except (UserError, OSError, MemoryError) as error:
+        announce(f"error: {explained(error)}")
         sys.exit(2)
     except KeyboardInterrupt:
         announce("\nInterrupted. Run the same command to continue.")

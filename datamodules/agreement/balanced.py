@@ -1,103 +1,153 @@
-"""A test of adjective gender agreement on which a scorer blind to context gets exactly 0.5.
+"""A test of agreement on which a scorer blind to context gets exactly 0.5.
 
-The treebank's commonest adjectives are dealt out over its nominative contexts, so that each
-meets nouns of every gender. A liking for one form then wins in one gender's contexts what it
-loses in the other's.
+The treebank's commonest words of the target's kind are dealt out over its contexts, so that each
+meets nouns of every value. A liking for one form then wins in one value's contexts what it loses
+in the other's.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from datamodules.agreement.pairs import Choice, Pair
+from datamodules.agreement.target import Target
 from datamodules.errors import UserError
-from datamodules.spoiling.analyser import load_analyser
-from datamodules.spoiling.paradigms import forms_by_value
-from datamodules.spoiling.rules import ADJ_GENDER
+from datamodules.spoiling.paradigms import Inflection, supplied
+from datamodules.spoiling.russian import VALUES, inflect_reading, readings
+from datamodules.spoiling.settings import russian_census
+from datamodules.spoiling.tables import Paradigms
 from datamodules.storage.hashing import text_number
-from datamodules.ud.treebank import Treebank
+from datamodules.ud.treebank import Treebank, Word
 
-_GENDERS = {"Masc": "masc", "Fem": "femn", "Neut": "neut"}
-_ADJECTIVES = 30
-_ADJECTIVES_IN_A_CONTEXT = 3
+_PANEL = 30
+_WORDS_IN_A_CONTEXT = 3
 _MOST_TOKENS = 40
+# Contexts that differ in one of these, the tested feature aside, need other forms.
+_SETS_CONTEXTS_APART = (
+    "Case",
+    "Number",
+    "Gender",
+    "Person",
+    "Tense",
+    "Mood",
+    "Definite",
+    "VerbForm",
+)
+
+_Inflect = Callable[[Word, str, dict[str, str]], Inflection | None]
 
 
 @dataclass(frozen=True)
 class _Context:
     before: str
-    adjective: str
+    word: Word
     after: str
-    gender: str
+    noun: Word
     sentence: int
 
     def filled(self, form: str) -> Choice:
-        if self.adjective.isupper():
+        if self.word.form.isupper():
             form = form.upper()
-        elif self.adjective[0].isupper():
+        elif self.word.form[0].isupper():
             form = form.capitalize()
         start = len(self.before)
         return Choice(self.before + form + self.after, (start, start + len(form)))
 
-
-def balanced_pairs(treebank: Treebank, per_gender: int | None = None) -> list[Pair]:
-    """Build the test from all contexts, or from a fixed sample of `per_gender` of each gender."""
-    distinct = {(c.before, c.after): c for c in _contexts(treebank)}
-    contexts = [distinct[key] for key in sorted(distinct, key=lambda key: text_number(str(key)))]
-    groups = [
-        [c for c in contexts if c.gender == value][:per_gender] for value in ADJ_GENDER.values
-    ]
-    groups = [group for group in groups if group]
-    fewest = min(map(len, groups), default=0)
-    panel = _commonest(contexts)[: min(_ADJECTIVES, fewest * _ADJECTIVES_IN_A_CONTEXT)]
-    if len(groups) < 2 or not panel:
-        raise UserError(
-            "The agreement test needs a Russian treebank with nominative singular adjectives "
-            "(amod) on nouns of at least two genders, and this one has none."
+    def stratum(self, feature: str) -> tuple[str, ...]:
+        features = supplied(self.noun.features, feature) | self.word.features
+        animacy = self.noun.features.get("Animacy", "") if feature == "Case" else ""
+        return (
+            animacy,
+            *(features.get(name, "") for name in _SETS_CONTEXTS_APART if name != feature),
         )
-    genders = [group[0].gender for group in groups]
-    each = min(_ADJECTIVES_IN_A_CONTEXT, len(panel))
+
+
+def balanced_pairs(
+    treebank: Treebank,
+    per_value: int | None = None,
+    target: Target | None = None,
+    paradigms: str | None = None,
+) -> list[Pair]:
+    """Build the test from all contexts, or from a fixed sample of `per_value` of each value.
+
+    Forms come from the UniMorph table `paradigms`, else from the analyser if the treebank is
+    Russian, else from the treebank itself.
+    """
+    target = target or Target()
+    feature, inflect = target.feature, _inflector(treebank, paradigms)
+    distinct = {(c.before, c.after): c for c in _contexts(treebank, target)}
+    contexts = [distinct[key] for key in sorted(distinct, key=lambda key: text_number(str(key)))]
+    met = {context.word.features[feature] for context in contexts}
+    values = [v for v in dict.fromkeys([*VALUES.get(feature, []), *sorted(met)]) if v in met]
+    groups = {v: [c for c in contexts if c.word.features[feature] == v][:per_value] for v in values}
     pairs = []
-    for group in groups:
-        for turn in range(len(group) * each):
-            context, forms = group[turn // each], panel[turn % len(panel)]
-            right = forms[context.gender]
-            for wrong in (forms[gender] for gender in genders if gender != context.gender):
-                choices = context.filled(right), context.filled(wrong)
-                pairs.append(Pair(*choices, context.sentence, (right, wrong)))
+    for stratum in sorted({context.stratum(feature) for context in contexts}):
+        own = {
+            v: [c for c in group if c.stratum(feature) == stratum] for v, group in groups.items()
+        }
+        alike = [context for context in contexts if context.stratum(feature) == stratum]
+        pairs += _dealt(
+            {v: g for v, g in own.items() if g}, _commonest(alike, feature, values, inflect)
+        )
+    contrasts = {pair.contrast for pair in pairs}
+    pairs = [pair for pair in pairs if pair.contrast and pair.contrast[::-1] in contrasts]
+    if not pairs:
+        raise UserError(
+            f"The test of {target.description} needs a treebank in which such words agree with nouns of "
+            f"at least two values of {feature}, and have a known form for each. This one has none."
+        )
     return pairs
 
 
-def _contexts(treebank: Treebank) -> Iterator[_Context]:
+def _dealt(groups: dict[str, list[_Context]], commonest: list[dict[str, str]]) -> Iterator[Pair]:
+    fewest = min(map(len, groups.values()), default=0)
+    panel = commonest[: min(_PANEL, fewest * _WORDS_IN_A_CONTEXT)]
+    each = min(_WORDS_IN_A_CONTEXT, len(panel))
+    for value, group in groups.items():
+        for turn in range(len(group) * each):
+            context, forms = group[turn // each], panel[turn % len(panel)]
+            if right := forms.get(value):
+                for wrong in dict.fromkeys(forms.get(other, right) for other in groups):
+                    if wrong != right:
+                        choices = context.filled(right), context.filled(wrong)
+                        yield Pair(*choices, context.sentence, (right, wrong))
+
+
+def _contexts(treebank: Treebank, target: Target) -> Iterator[_Context]:
     for number, sentence in enumerate(treebank.sentences):
-        if len(sentence.tokens) > _MOST_TOKENS:
-            continue
-        for word in sentence.words:
-            if word.upos != "ADJ" or word.relation != "amod" or word.head is None:
-                continue
-            noun, gender = sentence.words[word.head], word.features.get("Gender", "")
-            agreeing = {"Case": "Nom", "Number": "Sing", "Gender": gender}.items()
-            if (
-                gender in _GENDERS
-                and noun.upos == "NOUN"
-                and agreeing <= word.features.items()
-                and agreeing <= noun.features.items()
-                and sentence.tokens[word.token] == word.form != ""
-            ):
+        for word, noun in target.agreeing(sentence) if len(sentence.tokens) <= _MOST_TOKENS else ():
+            if sentence.tokens[word.token] == word.form != "":
                 after = " " * sentence.space_after[word.token] + sentence.text(word.token + 1)
-                before = sentence.text(0, word.token)
-                yield _Context(before, word.form, after.rstrip(), _GENDERS[gender], number)
+                yield _Context(sentence.text(0, word.token), word, after.rstrip(), noun, number)
 
 
-def _commonest(contexts: list[_Context]) -> list[dict[str, str]]:
-    """Paradigms with three distinct spellings, by falling frequency."""
-    counts: Counter[tuple[str, ...]] = Counter()
-    for (word, gender), count in Counter((c.adjective.lower(), c.gender) for c in contexts).items():
-        for analysis in load_analyser().parse(word):
-            if {"ADJF", "nomn", gender} <= analysis.tag.grammemes:
-                forms = forms_by_value(analysis, word.replace("ё", "е"), ADJ_GENDER)
-                if len(set(forms.values())) == len(ADJ_GENDER.values):
-                    counts[tuple(forms.values())] += count
-                break
-    ranked = sorted(counts, key=lambda forms: (-counts[forms], forms))
-    return [dict(zip(ADJ_GENDER.values, forms, strict=True)) for forms in ranked]
+def _commonest(
+    contexts: list[_Context], feature: str, values: list[str], inflect: _Inflect
+) -> list[dict[str, str]]:
+    """Paradigms whose forms are not all alike, by falling frequency."""
+    counts: Counter[tuple[tuple[str, str], ...]] = Counter()
+    for context in contexts:
+        if found := inflect(context.word, feature, context.noun.features):
+            forms = {value: some[0] for value, some in found.others.items() if len(some) == 1}
+            forms[found.value] = context.word.form.lower().replace("ё", "е")
+            if len(set(forms.values())) > 1:
+                counts[tuple((value, forms[value]) for value in values if value in forms)] += 1
+    return [dict(forms) for forms in sorted(counts, key=lambda forms: (-counts[forms], forms))]
+
+
+def _inflector(treebank: Treebank, paradigms: str | None) -> _Inflect:
+    if paradigms:
+        return Paradigms.from_unimorph(paradigms).inflect
+    if russian_census(sentence.text() for sentence in treebank.sentences[:300]).why_not_russian():
+        return Paradigms.gathered(w for s in treebank.sentences for w in s.words).inflect
+    return _by_analyser
+
+
+def _by_analyser(word: Word, feature: str, known: dict[str, str]) -> Inflection | None:
+    asked = (feature, "Case", "Number", "Gender", "Person")
+    gold = {name: value for name, value in word.features.items() if name in asked}
+    for reading in readings(word.form.lower()):
+        is_alike = reading.part_of_speech == {"DET": "ADJ", "AUX": "VERB"}.get(word.upos, word.upos)
+        if is_alike and gold.items() <= reading.features.items() and feature in VALUES:
+            return inflect_reading(reading, word.form.lower().replace("ё", "е"), feature, known)
+    return None

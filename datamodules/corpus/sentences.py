@@ -4,7 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,10 @@ import numpy as np
 import pyarrow as pa
 from razdel import sentenize
 
-from datamodules.corpus.sources import Source
+from datamodules.corpus.sources import Source, is_annotated, numbered_lines
 from datamodules.corpus.workers import processes_for
 from datamodules.errors import UserError, announce
-from datamodules.spoiling.spoiler import shared_spoiler, spoil_lines
+from datamodules.spoiling.settings import russian_census
 from datamodules.storage.atomic import write_json
 from datamodules.storage.cache import cached_folder
 from datamodules.storage.formats import read_json
@@ -54,7 +54,10 @@ def prepare_sentences(sources: Sequence[Source], held_out: int, workers: int | N
     def build(folder: Path) -> None:
         scratch = folder / "scratch"
         scratch.mkdir()
-        sentences = _split(sources, scratch, workers)
+        if is_annotated(sources):
+            sentences = _annotated(sources, scratch)
+        else:
+            sentences = _split(sources, scratch, workers)
         _hold_out(sentences, held_out, folder)
         shutil.rmtree(scratch)
 
@@ -73,7 +76,7 @@ def _split(sources: Sequence[Source], scratch: Path, workers: int | None) -> dat
         raise UserError(f"The corpus {names} is empty: it has no words.")
     lines = datasets.Dataset.from_file(str(scratch / "lines.arrow"))
     sample = (line[:1000] for batch in _spread(lines, 2000) for line in batch)
-    spoil_lines(shared_spoiler(rate=0), enumerate(sample))[1].require_russian(names)
+    russian_census(sample).require_russian(names)
     return lines.map(
         _sentences_of,
         batched=True,
@@ -84,6 +87,17 @@ def _split(sources: Sequence[Source], scratch: Path, workers: int | None) -> dat
         cache_file_name=str(scratch / "sentences.arrow"),
         desc="Splitting sentences",
     )
+
+
+def _annotated(sources: Sequence[Source], scratch: Path) -> datasets.Dataset:
+    schema = pa.schema({"text": pa.string(), "annotation": pa.string(), "key": pa.int64()})
+    lines = (line for line in numbered_lines(sources) if _LETTER.search(line.text))
+    with pa.ipc.new_stream(str(scratch / "sentences.arrow"), schema) as writer:
+        while batch := list(islice(lines, 1000)):
+            _, texts, annotations = map(list, zip(*batch, strict=True))
+            columns = [texts, annotations, list(map(sentence_key, texts))]
+            writer.write_batch(pa.record_batch(columns, schema=schema))
+    return datasets.Dataset.from_file(str(scratch / "sentences.arrow"))
 
 
 def _batches(lines: Iterator[str]) -> Iterator[list[str]]:
@@ -120,10 +134,13 @@ def _hold_out(sentences: datasets.Dataset, most: int, folder: Path) -> None:
         raise UserError("The corpus needs at least two different sentences: one is held out.")
     last_held_out = lowest[max(len(lowest) // 10, 1) - 1]
     held_out: dict[int, str] = {}
-    with pa.ipc.new_stream(str(folder / "training.arrow"), _LINES) as writer:
+    columns = [name for name in sentences.column_names if name != "key"]
+    schema = pa.schema(dict.fromkeys(columns, pa.string()))
+    with pa.ipc.new_stream(str(folder / "training.arrow"), schema) as writer:
         for table in tables.iter(100_000):
             is_held_out = table["key"].to_numpy() <= last_held_out
-            writer.write_table(pa.table([table["text"].filter(~is_held_out)], schema=_LINES))
+            kept = [table[name].filter(~is_held_out) for name in columns]
+            writer.write_table(pa.table(kept, schema=schema))
             for row in table.filter(is_held_out).to_pylist():
                 held_out.setdefault(row["key"], row["text"])
     write_json(folder / "held_out.json", [held_out[key] for key in sorted(held_out)])

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from datamodules.errors import UserError
+from datamodules.spoiling.annotated import as_line
+from datamodules.spoiling.spoiler import Line
 from datamodules.storage.hashing import file_hash
 from datamodules.text.decoding import read_lines
 from datamodules.text.files import TextFile, find_files
 from datamodules.text.subtitles import SUBTITLE_SUFFIXES, spoken_lines
+from datamodules.ud.treebank import read_sentences
 
 
 @dataclass(frozen=True)
@@ -82,3 +85,26 @@ def find_sources(corpus: Sequence[str], encoding: str | None = None) -> list[Sou
         *(FileSource(file, encoding) for file in files),
         *(DatasetSource(entry) for entry in corpus if entry.startswith("hf:")),
     ]
+
+
+def is_annotated(sources: Sequence[Source]) -> bool:
+    kinds = {isinstance(s, FileSource) and s.file.suffix == ".conllu" for s in sources}
+    if len(kinds) > 1:
+        raise UserError(
+            "The corpus mixes CoNLL-U with other files, which would be spoiled in another way. Name "
+            "one kind alone, as in 'FOLDER/*.conllu'."
+        )
+    return True in kinds
+
+
+def numbered_lines(sources: Sequence[Source]) -> Iterator[Line]:
+    """A CoNLL-U file gives a line for each sentence, with its annotation."""
+    lines: Iterator[tuple[str, str | None]]
+    if is_annotated(sources):
+        files = (source for source in sources if isinstance(source, FileSource))
+        lines = (
+            as_line(s) for source in files for s in read_sentences(source.file, source.encoding)
+        )
+    else:
+        lines = ((text, None) for source in sources for text in source.lines())
+    return (Line(number, *line) for number, line in enumerate(lines))

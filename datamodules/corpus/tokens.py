@@ -3,8 +3,10 @@
 import json
 import shutil
 from collections import Counter
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +15,13 @@ from tokenizers import Tokenizer
 
 from datamodules.corpus.sentences import Sentences
 from datamodules.corpus.workers import processes_for
-from datamodules.errors import UserError
 from datamodules.spoiling.analyser import dictionary_version
 from datamodules.spoiling.census import Census
-from datamodules.spoiling.spoiler import shared_spoiler, spoil_lines
+from datamodules.spoiling.settings import Spoiling
+from datamodules.spoiling.spoiler import Line
 from datamodules.storage.atomic import write_json
 from datamodules.storage.cache import cached_folder
 from datamodules.storage.formats import read_json
-
-
-@dataclass(frozen=True)
-class Spoiling:
-    rule: str
-    rate: float
-    seed: int
-    analyser: str
 
 
 @dataclass(frozen=True)
@@ -84,12 +78,17 @@ def prepare_tokens(
     def build(folder: Path) -> None:
         training = sentences.training
         (folder / "scratch").mkdir()
+        surveyed = spoiling and spoiling.surveyed(
+            lambda: (line for batch in training.iter(1000) for line in _lines(batch, repeat(0))),
+            "annotation" in training.column_names,
+            folder / "scratch",
+        )
         chunks = training.map(
             _encode_chunk,
             batched=True,
             with_indices=True,
-            remove_columns=["text"],
-            fn_kwargs={"encoding": (tokenizer_json, max_length), "spoiling": spoiling},
+            remove_columns=training.column_names,
+            fn_kwargs={"encoding": (tokenizer_json, max_length), "spoiling": surveyed},
             num_proc=processes_for(len(training), workers),
             writer_batch_size=10,
             cache_file_name=str(folder / "scratch" / "chunks.arrow"),
@@ -99,7 +98,10 @@ def prepare_tokens(
         _join(chunks, vocab_size, spoiling, folder)
         shutil.rmtree(folder / "scratch")
 
-    rule = spoiling and [asdict(spoiling), dictionary_version(spoiling.analyser)]
+    rule = spoiling and [
+        spoiling.settings() | spoiling.hashes(),
+        dictionary_version(spoiling.analyser),
+    ]
     inputs = [sentences.folder.name, tokenizer_json, max_length, rule]
     return TokenFolder(cached_folder("tokens", inputs, build))
 
@@ -113,6 +115,10 @@ def _tokenizer(tokenizer_json: str, max_length: int) -> Tokenizer:
     return tokenizer
 
 
+def _lines(batch: Mapping[str, list[str]], numbers: Iterable[int]) -> list[Line]:
+    return list(map(Line, numbers, batch["text"], batch.get("annotation") or repeat(None)))
+
+
 def _encode_chunk(
     batch: dict[str, list[str]],
     numbers: list[int],
@@ -121,8 +127,7 @@ def _encode_chunk(
 ) -> dict[str, list[Any]]:
     texts, census = batch["text"], Census()
     if spoiling:
-        spoiler = shared_spoiler(**asdict(spoiling))
-        texts, census = spoil_lines(spoiler, zip(numbers, texts, strict=True))
+        texts, census = spoiling.spoil_lines(_lines(batch, numbers))
     tokens, truncated = encode(texts, *encoding)
     return {
         **{name: [array.tobytes()] for name, array in vars(tokens).items()},
@@ -151,8 +156,8 @@ def _join(chunks: Any, vocab_size: int, spoiling: Spoiling | None, folder: Path)
             facts["truncated"] += chunk["truncated"]
             met = json.loads(chunk["census"])
             census.add(Census(Counter(met["counts"]), met["examples"]))
-    if spoiling and spoiling.rate and not census.counts["eligible"]:
-        raise UserError(f"The rule {spoiling.rule} matches no word in the corpus.")
-    facts["spoiling"] = spoiling and {**asdict(spoiling), **census.summary()}
+    if spoiling:
+        spoiling.require_matches(census)
+    facts["spoiling"] = spoiling and {**spoiling.settings(), **census.summary()}
     write_json(folder / "facts.json", facts)
     write_json(folder / "token_counts.json", counts.tolist())

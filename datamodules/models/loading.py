@@ -11,7 +11,9 @@ from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM
 
 from datamodules.errors import UserError, announce
 from datamodules.models.checkpoint_files import checkpoints_in, read_checkpoint
+from datamodules.models.devices import require_usable
 from datamodules.models.language_model import FACTS_FILE, LanguageModel
+from datamodules.models.linear import with_fast_linear_layers
 from datamodules.models.tokenising import load_tokenizer, tokenizer_from_files
 from datamodules.storage.formats import check_format, read_json
 
@@ -21,9 +23,9 @@ def load_model(name: str | Path, device: str | None = None) -> LanguageModel:
     return _load(name, device, AutoModelForMaskedLM)
 
 
-def load_encoder(name: str | Path) -> LanguageModel:
+def load_encoder(name: str | Path, device: str | None = None) -> LanguageModel:
     """The same for hidden states alone, which need no prediction head."""
-    return _load(name, None, AutoModel)
+    return _load(name, device, AutoModel)
 
 
 def _load(name: str | Path, device: str | None, kind: Any) -> LanguageModel:
@@ -43,7 +45,9 @@ def _load(name: str | Path, device: str | None, kind: Any) -> LanguageModel:
     else:
         model = _from_pretrained(str(path) if path.exists() else str(name), kind)
     try:
-        model.network.eval().to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        place = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        require_usable(place)
+        model.network.eval().to(place)
     except (RuntimeError, AssertionError) as error:
         raise UserError(f"Cannot use the device {device}: {error}") from None
     return model
@@ -59,7 +63,19 @@ def untrained_like(model: LanguageModel) -> LanguageModel:
 def seeded_network(config: Any, seed: int, kind: Any = AutoModelForMaskedLM) -> Any:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return kind.from_config(config)
+        return with_fast_linear_layers(kind.from_config(config))
+
+
+def stored_config(text: str) -> Any:
+    return without_hub_kernels(AutoConfig.for_model(**json.loads(text)))
+
+
+def without_hub_kernels(config: Any) -> Any:
+    """A config can name a repository on the Hub as its attention, which would be fetched and run."""
+    for name, value in list(vars(config).items()):
+        if "_implementation" in name and value not in ("eager", "sdpa"):
+            setattr(config, name, None)
+    return config
 
 
 def _is_local(path: Path) -> bool:
@@ -73,7 +89,7 @@ def _from_checkpoint(path: Path) -> LanguageModel:
     facts = checkpoint["gramprobe"]
     if "config" not in facts:
         raise UserError(f"{path} is not a checkpoint of a language model.")
-    network = seeded_network(AutoConfig.for_model(**json.loads(facts["config"])), 0)
+    network = seeded_network(stored_config(facts["config"]), 0)
     weights = checkpoint["state_dict"].items()
     network.load_state_dict({key.removeprefix("network."): value for key, value in weights})
     return _with_facts(network, tokenizer_from_files(facts["tokenizer"]), facts)
@@ -82,8 +98,13 @@ def _from_checkpoint(path: Path) -> LanguageModel:
 def _from_pretrained(name: str, kind: Any) -> LanguageModel:
     transformers.logging.set_verbosity_error()  # Unused pooler weights are no news.
     try:
+        config = without_hub_kernels(AutoConfig.from_pretrained(name, trust_remote_code=False))
         network, report = kind.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+            name,
+            config=config,
+            dtype=torch.float32,
+            output_loading_info=True,
+            trust_remote_code=False,
         )
     except Exception as error:  # The Hub client, safetensors and transformers share no base.
         cause = str(error).strip().partition("\n")[0]
@@ -99,7 +120,7 @@ def _from_pretrained(name: str, kind: Any) -> LanguageModel:
     facts_file = Path(name) / FACTS_FILE
     facts = read_json(facts_file) if facts_file.exists() else {}
     check_format("checkpoint", facts.get("format", 1), facts_file)
-    return _with_facts(network, load_tokenizer(name), facts)
+    return _with_facts(with_fast_linear_layers(network), load_tokenizer(name), facts)
 
 
 def _with_facts(network: Any, tokenizer: Any, facts: dict[str, Any]) -> LanguageModel:

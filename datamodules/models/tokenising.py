@@ -57,7 +57,9 @@ def load_tokenizer(name: str) -> Any:
             tokenizer = _from_file(path)
         else:
             folder = path / "model" if (path / "model").is_dir() else path
-            tokenizer = AutoTokenizer.from_pretrained(folder if folder.is_dir() else name)
+            tokenizer = AutoTokenizer.from_pretrained(
+                folder if folder.is_dir() else name, trust_remote_code=False
+            )
     except Exception as error:  # `tokenizers` raises a bare Exception.
         raise UserError(f"Cannot open the tokenizer {name}: {error}") from None
     if getattr(tokenizer, "backend_tokenizer", None) is None or tokenizer.mask_token_id is None:

@@ -19,7 +19,7 @@ from datamodules.probing.senteval import SPLITS
 from datamodules.split_data import SplitData
 from datamodules.storage.hashing import value_hash
 from datamodules.trees.cleaning import binarise
-from datamodules.trees.treebank import TreeCollection, read_trees
+from datamodules.trees.treebank import MAX_WORDS, TreeCollection, read_trees
 
 
 class TreeData(SplitData):
@@ -64,7 +64,14 @@ class TreeData(SplitData):
 
     @cached_property
     def collection(self) -> TreeCollection:
-        return read_trees(self.treebank, self.encoding)
+        collection = read_trees(self.treebank, self.encoding)
+        for entry in collection.entries:
+            if (words := len(entry.parse.words)) > MAX_WORDS and entry.split in SPLITS:
+                raise UserError(
+                    f"{entry.where}: the tree has {words:,} words, and the probe takes {MAX_WORDS:,}. "
+                    "If it holds a whole document, save each sentence as a tree of its own."
+                )
+        return collection
 
     def features(self, every_layer: bool = False) -> WordFeatures | None:
         sentences = [

@@ -14,7 +14,7 @@ from datamodules.models.tokenising import tokenize
 from datamodules.parsing.word_features import WordFeatures
 from datamodules.probing.activations import equal_length_batches, hidden_states
 from datamodules.storage.atomic import write_json
-from datamodules.storage.cache import cached_folder, is_cached
+from datamodules.storage.cache import cached_folder, is_cached, mapped_array
 
 Sentences = Sequence[Sequence[str]]
 
@@ -47,14 +47,11 @@ def _extract(model: LanguageModel, sentences: Sentences, layers: list[int], fold
     stored: list[np.ndarray] = []
     unseen = 0
     with tqdm(total=len(windows), desc="Word features", disable=None, leave=False) as bar:
-        for rows in equal_length_batches(tokenised):
+        for rows in equal_length_batches([pieces.ids for pieces in tokenised]):
             states = hidden_states(model, [tokenised[row].ids for row in rows])
             chosen = torch.stack([states[layer] for layer in layers], 1).cpu().numpy()
             stored = stored or [
-                np.lib.format.open_memmap(
-                    folder / f"{n}.npy", "w+", "f4", (firsts[-1], chosen.shape[-1])
-                )
-                for n in layers
+                mapped_array(folder / f"{n}.npy", (firsts[-1], chosen.shape[-1])) for n in layers
             ]
             for row, pieces in zip(rows, chosen, strict=True):
                 shares = np.zeros((len(windows[row]), pieces.shape[1]), np.float32)

@@ -12,7 +12,9 @@ from datamodules.storage.cache import cached_folder
 from datamodules.storage.hashing import file_hash
 from datamodules.text.decoding import read_lines
 from datamodules.text.files import TextFile, find_files
+from datamodules.text.normalising import normalise
 
+_WIDEST = 100_000
 _Vectors = Iterator[tuple[str, np.ndarray]]
 
 
@@ -25,11 +27,15 @@ def word2vec_features(path: str, sentences: Sequence[Sequence[str]]) -> WordFeat
 
     def build(folder: Path) -> None:
         known: dict[str, np.ndarray] = {}
+        respelled: dict[str, np.ndarray] = {}
         wanted, total, count = set(words), np.zeros(1), 0
         for word, vector in read_word2vec(file):
             total, count = total + vector, count + 1
             if word in wanted:
                 known.setdefault(word, vector)
+            elif not word.isascii() and normalise(word) in wanted:
+                respelled.setdefault(normalise(word), vector)
+        known = respelled | known  # The treebank's words are normalised, and the file's may not be.
         if not known:
             raise UserError(f"{path} has a vector for none of the treebank's words.")
         mean = (total / count).astype(np.float32)
@@ -54,12 +60,16 @@ def read_word2vec(file: TextFile) -> _Vectors:
 def _binary(file: TextFile, count: int, width: int) -> _Vectors:
     with file.open() as raw:
         raw.readline()
+        if not 0 < width <= _WIDEST:
+            raise UserError(f"{file}:1: {width:,} is no width of a word vector. Is this word2vec?")
         for number in range(count):
             word = b"".join(iter(lambda: (raw.read(1) or b" ").strip(b" "), b""))
             packed = raw.read(4 * width)
             if len(packed) < 4 * width:
                 raise UserError(f"{file} is cut short after {number:,} of its {count:,} vectors.")
-            yield word.decode(errors="replace").strip(), np.frombuffer(packed, "<f4")
+            if not np.isfinite(vector := np.frombuffer(packed, "<f4")).all():
+                raise UserError(f"{file} is damaged: its vector {number + 1:,} is not all numbers.")
+            yield word.decode(errors="replace").strip(), vector
 
 
 def _text(file: TextFile) -> _Vectors:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from datamodules.corpus.tokens import Tokens
 from datamodules.pretraining.packing import Packed, pack, positions_within
@@ -17,6 +18,7 @@ from datamodules.pretraining.randomness import mix, shuffled, uniform
 
 # Streams of random numbers that must not coincide.
 _ORDER, _MASK, _ACTION, _REPLACEMENT, _DROPOUT = range(5)
+_IGNORED = -100  # By `cross_entropy`.
 
 
 class MaskedBatch(NamedTuple):
@@ -32,6 +34,18 @@ class MaskedBatch(NamedTuple):
     weight: float
     step_tokens: int
     dropout_seed: int
+
+    def in_one_row(self, multiple: int) -> "MaskedBatch":
+        """The same loss from few distinct shapes. A padding token is a sentence of its own."""
+        tokens = -(-len(self.packed.ids) // multiple) * multiple
+        targets = max(-(-len(self.targets) // (tokens // 4)), 1) * (tokens // 4)
+        ids, positions = (pad(each, (0, tokens - len(each))) for each in self.packed[:2])
+        spare = (0, targets - len(self.targets))
+        return self._replace(
+            packed=Packed(ids, positions, ids[:0], ids[:0], []),
+            targets_at=pad(self.targets_at, spare),
+            targets=pad(self.targets, spare, value=_IGNORED),
+        )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The LightningDataModule of one sibling."""
 
+import os
+import signal
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,15 +11,20 @@ import numpy as np
 from lightning.pytorch import LightningDataModule
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
+from datamodules.agreement.balanced import balanced_pairs
+from datamodules.agreement.pairs import Pair
+from datamodules.agreement.target import Target
 from datamodules.corpus.sentences import prepare_sentences
-from datamodules.corpus.sources import find_sources
-from datamodules.corpus.tokens import Spoiling, TokenFolder, encode, prepare_tokens
+from datamodules.corpus.sources import Source, find_sources, is_annotated
+from datamodules.corpus.tokens import TokenFolder, encode, prepare_tokens
 from datamodules.corpus.wordpiece import train_wordpiece
 from datamodules.errors import UserError
+from datamodules.lifetime import end_with_parent
 from datamodules.models.tokenising import load_tokenizer, tokenize
 from datamodules.pretraining.batches import Batches, MaskedBatch, Masking
 from datamodules.pretraining.randomness import seed_or_global
-from datamodules.spoiling.spoiler import shared_spoiler
+from datamodules.spoiling.rules import PAPER_RULE
+from datamodules.spoiling.settings import Spoiling
 from datamodules.storage.hashing import value_hash
 from datamodules.synthetic.files import synthetic_corpus, synthetic_treebank
 from datamodules.ud.treebank import Treebank, read_treebank
@@ -40,11 +47,11 @@ class PretrainingData(LightningDataModule):
 
     Args:
         corpus: Files, folders, globs or `hf:NAME[:CONFIG[:SPLIT[:COLUMN]]]`. With none, a
-            synthetic corpus.
+            synthetic corpus. CoNLL-U files, in any language, are spoiled by their annotation.
         treebank: A UD treebank for the agreement test. With none, a synthetic one.
         encoding: The corpus's encoding, where the guess is wrong.
-        rule: The spoiling rule. With none, the text stays as it is.
-        rate: The share of eligible words that the rule changes.
+        rule: A shipped spoiling rule or a YAML file. With none, the text stays as it is.
+        rate: The share of eligible words that the rule changes. With none, the rule's own.
         analyser: pymorphy3 or pymorphy2.
         seed: Picks the words to spoil, the order of sentences, the masks and the dropout.
             With none, `seed_everything`.
@@ -59,6 +66,8 @@ class PretrainingData(LightningDataModule):
         held_out: Distinct sentences kept out of training, at most a tenth of the corpus.
         workers: Processes that prepare the corpus. With none, one for each core.
         loader_workers: Processes that build batches ahead of the step.
+        agreement: What the agreement test asks, such as `ADJ_Number`. With none, the rule's feature.
+        paradigms: A UniMorph table for a CoNLL-U corpus. With none, forms come from the corpus.
     """
 
     def __init__(
@@ -67,7 +76,7 @@ class PretrainingData(LightningDataModule):
         treebank: str | None = None,
         encoding: str | None = None,
         rule: str | None = None,
-        rate: float = 0.6,
+        rate: float | None = None,
         analyser: str = "pymorphy3",
         seed: int | None = None,
         twin: bool = False,
@@ -80,10 +89,12 @@ class PretrainingData(LightningDataModule):
         held_out: int = 2000,
         workers: int | None = None,
         loader_workers: int = 0,
+        agreement: str | None = None,
+        paradigms: str | None = None,
     ) -> None:
         super().__init__()
         seed = seed_or_global(seed)
-        shared_spoiler(rule or "adj-gender", rate, seed, analyser)  # Checks all four.
+        spoiling = Spoiling.of(rule or PAPER_RULE, rate, seed, analyser, paradigms)
         if not 0 < mask_rate <= 1:
             raise UserError(f"data.mask_rate must be above 0 and at most 1, not {mask_rate}.")
         for name, value, least in (
@@ -96,7 +107,9 @@ class PretrainingData(LightningDataModule):
                 raise UserError(f"data.{name} must be at least {least}, not {value}.")
         self.corpus = [corpus] if isinstance(corpus, str) else list(corpus or [])
         self.treebank, self.encoding = treebank, encoding
-        self.spoiling = Spoiling(rule, float(rate), seed, analyser) if rule else None
+        self.spoiling, self.rate = spoiling if rule else None, spoiling.rate
+        self.target = Target.named(agreement) if agreement else Target.of(spoiling.rule)
+        self.paradigms = paradigms
         self.tokenizer, self.vocab_size, self.lowercase = tokenizer, vocab_size, lowercase
         self.seed = seed + _TWIN_OFFSET * twin
         self.max_length, self.batch_size = max_length, batch_size
@@ -111,6 +124,26 @@ class PretrainingData(LightningDataModule):
     def agreement_treebank(self) -> Treebank:
         return read_treebank(self.treebank or synthetic_treebank())
 
+    def agreement_pairs(
+        self, per_value: int | None = None, target: Target | None = None
+    ) -> list[Pair]:
+        return balanced_pairs(
+            self.agreement_treebank, per_value, target or self.target, self.paradigms
+        )
+
+    def check(self) -> list[Source]:
+        """Refuse what can be refused before the slow part, and return the corpus's sources."""
+        sources = find_sources(self.corpus or [str(synthetic_corpus())], self.encoding)
+        annotated = is_annotated(sources)
+        if annotated and not self.treebank:
+            raise UserError(
+                "A CoNLL-U corpus needs a treebank in its language for the agreement test. Give "
+                "--treebank, with sentences that the corpus doesn't have."
+            )
+        if self.spoiling:
+            self.spoiling.check(annotated)
+        return sources
+
     def provenance(self) -> dict[str, Any]:
         """Prepare the data, and say what a run's manifest should record of it."""
         treebank = self.agreement_treebank.hashes
@@ -123,7 +156,7 @@ class PretrainingData(LightningDataModule):
 
     @cached_property
     def prepared(self) -> Prepared:
-        sources = find_sources(self.corpus or [str(synthetic_corpus())], self.encoding)
+        sources = self.check()
         given = load_tokenizer(self.tokenizer) if self.tokenizer else None
         sentences = prepare_sentences(sources, self.held_out, self.workers)
         tokenizer = given or load_tokenizer(
@@ -136,7 +169,8 @@ class PretrainingData(LightningDataModule):
         if not held_out:
             raise UserError(f"No held-out sentence fits data.max_length={self.max_length}.")
         corpus = sorted([source.name, source.fingerprint] for source in sources)
-        hashes = {"corpus": corpus, "tokenizer": value_hash(definition)}
+        hashes: dict[str, Any] = {"corpus": corpus, "tokenizer": value_hash(definition)}
+        hashes |= self.spoiling.hashes() if self.spoiling else {}
         return Prepared(tokenizer, tokens, held_out, hashes)
 
     def epochs_after(self, steps: int) -> float:
@@ -157,7 +191,9 @@ class PretrainingData(LightningDataModule):
             range(trainer.global_rank * accumulated, (trainer.global_rank + 1) * accumulated),
             parts,
         )
-        return DataLoader(stream, batch_size=None, num_workers=self.loader_workers)
+        return DataLoader(
+            stream, batch_size=None, num_workers=self.loader_workers, worker_init_fn=_start_worker
+        )
 
     def val_dataloader(self) -> DataLoader[MaskedBatch] | list[Any]:
         # While fitting, the callbacks measure the held-out text at the right steps.
@@ -181,6 +217,18 @@ class PretrainingData(LightningDataModule):
         is_ordinary = np.ones(len(tokenizer), bool)
         is_ordinary[tokenizer.all_special_ids] = False
         return Masking(self.mask_rate, tokenizer.mask_token_id, is_ordinary)
+
+
+def _end_if_asked_twice(*_: Any) -> None:
+    """The second time, it is the loader itself that asks."""
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+
+
+def _start_worker(_: int) -> None:
+    # A signal to the whole job must leave the workers to feed the step that saves the run.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, _end_if_asked_twice)
+    end_with_parent()
 
 
 @dataclass

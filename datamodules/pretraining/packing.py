@@ -12,7 +12,8 @@ class Packed(NamedTuple):
 
     Attention alone needs rectangles. Sentences of like length share one, and `masks` holds for
     each an additive mask of shape (sentences, 1, 1, width). `slot_tokens` names the token in
-    each slot of the rectangles, and `token_slots` the slot of each token.
+    each slot of the rectangles, and `token_slots` the slot of each token. With no rectangles,
+    all the tokens attend as one row, each to its own sentence.
     """
 
     ids: Tensor

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,10 +12,15 @@ from tqdm import tqdm
 
 from datamodules.errors import UserError
 from datamodules.models.language_model import LanguageModel
-from datamodules.models.tokenising import Pieces, Span, tokenize
-from datamodules.storage.cache import cached_folder
+from datamodules.models.tokenising import tokenize
+from datamodules.storage.cache import cached_folder, mapped_array
 
 _BATCH_TOKENS = 2048
+
+
+class Reading(NamedTuple):
+    ids: tuple[int, ...]
+    positions: list[int]
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,11 @@ class Activations:
     rows: dict[str, int]
     layers: int
     width: int
+
+    @classmethod
+    def in_file(cls, file: Path, texts: Sequence[str]) -> "Activations":
+        _, layers, width = np.load(file, mmap_mode="r").shape
+        return cls(file, {text: row for row, text in enumerate(texts)}, layers, width)
 
     @property
     def neurons(self) -> int:
@@ -43,53 +54,49 @@ def readable(model: LanguageModel, texts: Sequence[str]) -> set[str]:
     return {t for t, p in zip(texts, tokenised, strict=True) if len(p.ids) <= limit and p.within()}
 
 
-def extract(
-    model: LanguageModel, texts: Sequence[str], spans: Sequence[Span | None] | None = None
-) -> Path:
-    """For each text, the mean over the pieces of its character span, or over all its pieces."""
-    places = list(spans or [None] * len(texts))
+def pooled_states(model: LanguageModel, readings: Sequence[Reading]) -> Path:
+    """For each reading, the mean state over its positions. Readings of one input share a pass."""
 
     def build(folder: Path) -> None:
-        tokenised = tokenize(model.tokenizer, texts)
-        pooled = [pieces.within(span) for pieces, span in zip(tokenised, places, strict=True)]
-        for text, span, positions in zip(texts, places, pooled, strict=True):
-            if not positions:
-                raise UserError(f"The tokenizer sees nothing in {text[slice(*span or (None,))]!r}.")
-        stored = None
-        with tqdm(total=len(texts), desc="Activations", disable=None, leave=False) as bar:
-            for rows in equal_length_batches(tokenised):
-                means = _means(model, [tokenised[r].ids for r in rows], [pooled[r] for r in rows])
+        rows_of = defaultdict(list)
+        for row, reading in enumerate(readings):
+            rows_of[reading.ids].append(row)
+        inputs, stored = list(rows_of), None
+        with tqdm(total=len(inputs), desc="Activations", disable=None, leave=False) as bar:
+            for batch in equal_length_batches(inputs):
+                read = [(at, row) for at, n in enumerate(batch) for row in rows_of[inputs[n]]]
+                pooled = [(at, readings[row].positions) for at, row in read]
+                means = _means(model, [inputs[number] for number in batch], pooled)
                 if stored is None:
-                    shape = (len(texts), *means.shape[1:])
-                    stored = np.lib.format.open_memmap(folder / "means.npy", "w+", "f4", shape)
-                stored[rows] = means
-                bar.update(len(rows))
+                    shape = (len(readings), *means.shape[1:])
+                    stored = mapped_array(folder / "means.npy", shape)
+                stored[[row for _, row in read]] = means
+                bar.update(len(batch))
 
-    return (
-        cached_folder("activations", [model.fingerprint(), list(texts), places], build)
-        / "means.npy"
-    )
+    return cached_folder("activations", [model.fingerprint(), readings], build) / "means.npy"
 
 
 def sentence_activations(model: LanguageModel, texts: Sequence[str]) -> Activations:
     distinct = sorted(set(texts))
-    file = extract(model, distinct)
-    _, layers, width = np.load(file, mmap_mode="r").shape
-    return Activations(file, {text: row for row, text in enumerate(distinct)}, layers, width)
+    readings = [Reading(tuple(p.ids), p.within()) for p in tokenize(model.tokenizer, distinct)]
+    for text, reading in zip(distinct, readings, strict=True):
+        if not reading.positions:
+            raise UserError(f"The tokenizer sees nothing in {text!r}.")
+    return Activations.in_file(pooled_states(model, readings), distinct)
 
 
-def equal_length_batches(tokenised: Sequence[Pieces]) -> Iterator[list[int]]:
+def equal_length_batches(inputs: Sequence[Sequence[int]]) -> Iterator[list[int]]:
     """Batches that need no padding, the longest first so that memory peaks at once."""
     by_length = defaultdict(list)
-    for row, pieces in enumerate(tokenised):
-        by_length[len(pieces.ids)].append(row)
+    for row, ids in enumerate(inputs):
+        by_length[len(ids)].append(row)
     for length, rows in sorted(by_length.items(), reverse=True):
         size = max(_BATCH_TOKENS // length, 1)
         yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 @torch.no_grad()
-def hidden_states(model: LanguageModel, ids: list[list[int]]) -> list[torch.Tensor]:
+def hidden_states(model: LanguageModel, ids: Sequence[Sequence[int]]) -> list[torch.Tensor]:
     """For each layer, (sentences, pieces, width) of sentences of one length."""
     inputs = torch.tensor(ids, device=model.network.device)
     layers = model.network.base_model(
@@ -100,9 +107,13 @@ def hidden_states(model: LanguageModel, ids: list[list[int]]) -> list[torch.Tens
     return [layer[:, : inputs.shape[1]] for layer in layers]
 
 
-def _means(model: LanguageModel, ids: list[list[int]], pooled: list[list[int]]) -> np.ndarray:
-    shares = torch.zeros(len(ids), 1, len(ids[0]))
-    for row, positions in enumerate(pooled):
-        shares[row, 0, positions] = 1 / len(positions)
-    shares = shares.to(model.network.device)
-    return torch.cat([shares @ layer for layer in hidden_states(model, ids)], 1).cpu().numpy()
+def _means(
+    model: LanguageModel, ids: Sequence[Sequence[int]], pooled: list[tuple[int, list[int]]]
+) -> np.ndarray:
+    """`pooled` holds, for each mean, its input's number and its positions."""
+    shares = torch.zeros(len(pooled), len(ids), len(ids[0]))
+    for row, (at, positions) in enumerate(pooled):
+        shares[row, at, positions] = 1 / len(positions)
+    shares = shares.flatten(1).to(model.network.device)
+    means = [shares @ layer.flatten(0, 1) for layer in hidden_states(model, ids)]
+    return torch.stack(means, 1).cpu().numpy()

@@ -36,18 +36,21 @@ class Census:
             "examples": [{"before": old, "after": new} for old, new in self.examples],
         }
 
-    def require_russian(self, corpus: str) -> None:
+    def why_not_russian(self) -> str | None:
         counts = self.counts
-        if not counts["words"]:
-            raise UserError(f"The corpus {corpus} is empty: it has no words.")
         if counts["cyrillic"] < 0.3 * counts["words"]:
-            cause = f"only {counts['cyrillic'] / counts['words']:.0%} of its words are Cyrillic"
-        elif counts["long"] >= 20 and counts["known"] < 0.5 * counts["long"]:
+            return f"only {counts['cyrillic'] / counts['words']:.0%} of its words are Cyrillic"
+        if counts["long"] >= 20 and counts["known"] < 0.5 * counts["long"]:
             share = counts["known"] / counts["long"]
-            cause = f"the dictionary knows only {share:.0%} of its longer Cyrillic words"
-        else:
+            return f"the dictionary knows only {share:.0%} of its longer Cyrillic words"
+        return None
+
+    def require_russian(self, corpus: str) -> None:
+        if not self.counts["words"]:
+            raise UserError(f"The corpus {corpus} is empty: it has no words.")
+        if not (cause := self.why_not_russian()):
             return
         raise UserError(
-            f"The corpus {corpus} is not Russian: {cause}. The spoiler reads Russian only; "
-            "if the text is Russian, check its encoding."
+            f"The corpus {corpus} is not Russian: {cause}. If it is, check its encoding. "
+            "Give another language as CoNLL-U files, whose annotation replaces the analyser."
         )

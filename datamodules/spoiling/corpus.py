@@ -3,67 +3,71 @@
 import bz2
 import gzip
 import lzma
+import tempfile
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
-from datamodules.corpus.sources import FileSource, Source
+from datamodules.corpus.sources import FileSource, Source, is_annotated, numbered_lines
 from datamodules.corpus.workers import available_cores
 from datamodules.errors import UserError
+from datamodules.lifetime import end_with_parent
 from datamodules.spoiling.census import Census
-from datamodules.spoiling.spoiler import shared_spoiler, spoil_lines
+from datamodules.spoiling.settings import Spoiling
+from datamodules.spoiling.spoiler import Line
 from datamodules.storage.atomic import whole_file
 
 _CHUNK_LINES = 2000
 _COMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_Chunk = list[tuple[int, str]]
 
 
 def spoil_corpus(
-    sources: Sequence[Source], out: Path, settings: dict[str, Any], workers: int | None
+    sources: Sequence[Source], out: Path, spoiling: Spoiling, workers: int | None
 ) -> Census:
-    """`settings` are a `Spoiler`'s arguments. Nothing is written unless all goes well."""
-    shared_spoiler(**settings)  # Bad settings fail here, before any worker starts.
+    """Nothing is written unless all goes well."""
+    annotated = is_annotated(sources)
+    spoiling.check(annotated)
     inputs = {source.file.path.resolve() for source in sources if isinstance(source, FileSource)}
     if out.resolve() in inputs:
         raise UserError(f"{out} is part of the corpus. Write the spoiled text somewhere else.")
     if out.exists() and not out.is_file():
         raise UserError(f"{out} is not a file. Give --out the name of the file to write.")
-    lines = enumerate(chain.from_iterable(source.lines() for source in sources))
+    lines = numbered_lines(sources)
     chunks = iter(lambda: list(islice(lines, _CHUNK_LINES)), [])
     census, open_out = Census(), _COMPRESSORS.get(out.suffix.lower(), open)
     with (
+        tempfile.TemporaryDirectory() as folder,
         whole_file(out) as scratch,
         open_out(scratch, "wt", encoding="utf-8", newline="") as file,
         tqdm(desc="Spoiling", unit=" lines", disable=None) as bar,
     ):
-        for spoiled, met in _in_order(chunks, settings, workers or min(available_cores(), 16)):
+        spoiling = spoiling.surveyed(lambda: numbered_lines(sources), annotated, Path(folder))
+        for spoiled, met in _in_order(chunks, spoiling, workers or min(available_cores(), 16)):
             file.writelines(f"{line}\n" for line in spoiled)
             census.add(met)
             bar.update(len(spoiled))
-        census.require_russian(", ".join(source.name for source in sources[:3]))
+        if annotated:
+            spoiling.require_matches(census)
+        else:
+            census.require_russian(", ".join(source.name for source in sources[:3]))
     return census
 
 
-def _spoil_chunk(chunk: _Chunk, settings: dict[str, Any]) -> tuple[list[str], Census]:
-    return spoil_lines(shared_spoiler(**settings), chunk)
-
-
 def _in_order(
-    chunks: Iterator[_Chunk], settings: dict[str, Any], workers: int
+    chunks: Iterator[list[Line]], spoiling: Spoiling, workers: int
 ) -> Iterator[tuple[list[str], Census]]:
     # The first chunk is all of a small file, and warms the analyses that forked workers inherit.
     for chunk in islice(chunks, 1 if workers > 1 else None):
-        yield _spoil_chunk(chunk, settings)
-    with ProcessPoolExecutor(workers) as pool:
+        yield spoiling.spoil_lines(chunk)
+    with ProcessPoolExecutor(workers, initializer=end_with_parent) as pool:
         running: deque[Future[tuple[list[str], Census]]] = deque()
         for chunk in chunks:
-            running.append(pool.submit(_spoil_chunk, chunk, settings))
+            running.append(pool.submit(spoiling.spoil_lines, chunk))
             if len(running) > 2 * workers:
                 yield running.popleft().result()
         yield from (future.result() for future in running)

@@ -1,72 +1,94 @@
-"""A word's forms for the other values of a category.
+"""A word's forms for the other values of a feature, whatever supplies its paradigm."""
 
-The analyser's own `inflect` changes stems, number and animacy along the way, so forms are
-picked from the lexeme here.
-"""
-
+import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from os.path import commonprefix
-from typing import Any
+from typing import Any, NamedTuple
 
-from datamodules.spoiling.rules import Rule
 from datamodules.text.normalising import normalise
 
-_ANIMACY = {"anim", "inan"}
+# What a form may gain or lose with a feature's value: a Russian plural has no gender.
+_COMES_AND_GOES = {"Number": ("Gender",), "Tense": ("Gender", "Person")}
+_OPTIONAL = "Animacy"
+_PLAIN = re.compile("[А-яЁёA-Za-z-]*")
 
 
-def forms_by_value(analysis: Any, word: str, rule: Rule) -> dict[str, str]:
-    """The lower-case `word` in each of the rule's values; empty where the rule doesn't apply."""
-    tag = analysis.tag
-    tags = set(tag.grammemes)
-    if tag.POS not in rule.parts_of_speech or not rule.requires <= tags:
-        return {}
-    if tags.isdisjoint(rule.values):
-        return {}
-    fixed = rule.requires | {tag.POS} | ({tag.case} - {None, *rule.values})
-    free = {*rule.values, *_ANIMACY}
+class Cell(NamedTuple):
+    """One form of a paradigm, in lower case. `source` is the supplier's own record of it."""
 
-    def distance(form: Any) -> tuple[int, bool, int]:
-        shared = commonprefix([_without_yo(form.word), _without_yo(word)])
-        return len((form.tag.grammemes ^ tags) - free), "anim" in form.tag, -len(shared)
-
-    lexeme = [form for form in analysis.lexeme if fixed <= form.tag.grammemes]
-    forms = {}
-    for value in rule.values:
-        if value in tags:
-            forms[value] = word
-        elif candidates := [form for form in lexeme if value in form.tag.grammemes]:
-            nearest = min(candidates, key=distance).word
-            forms[value] = nearest if "ё" in word else _without_yo(nearest)
-    return forms
+    form: str
+    features: dict[str, str]
+    source: Any = None
 
 
-def other_spellings(analysis: Any, word: str, rule: Rule) -> tuple[str, ...]:
-    """The forms that visibly differ from `word`, one for each value that has one."""
-    forms = forms_by_value(analysis, word, rule).values()
-    return tuple(form for form in forms if _without_yo(form) != _without_yo(word))
+class Inflection(NamedTuple):
+    """`others` gives the spellings of each other value: several, where that value calls for a
+    feature that the word lacks. Words with the same `paradigm` are each other's forms."""
+
+    value: str
+    others: dict[str, tuple[str, ...]]
+    paradigm: str
+
+
+def inflect(
+    own: Cell, lemma: str, cells: Iterable[Cell], feature: str, cost: Callable[[Cell], Any]
+) -> Inflection:
+    """The cells that differ from `own` in `feature` alone; among equals, the one of least cost."""
+    fleeting, value = _COMES_AND_GOES.get(feature, ()), own.features[feature]
+    steady = {k: v for k, v in own.features.items() if k not in (feature, _OPTIONAL, *fleeting)}
+    loose = [name for name in (_OPTIONAL, *fleeting) if name != feature]
+    rivals: dict[tuple[str, ...], list[Cell]] = {}
+    for cell in cells:
+        theirs = cell.features
+        if (
+            theirs.get(feature, value) != value
+            and steady.items() <= theirs.items()
+            and len(theirs) == len(steady) + 1 + sum(name in theirs for name in loose)
+            and all(
+                theirs[k] == own.features[k] for k in loose if k in theirs and k in own.features
+            )
+        ):
+            place = (theirs[feature], *(theirs.get(name, "") for name in fleeting))
+            rivals.setdefault(place, []).append(cell)
+    others: dict[str, tuple[str, ...]] = {}
+    for (other, *_), some in rivals.items():
+        form = min(some, key=cost).form if some[1:] else some[0].form
+        others[other] = (*others.get(other, ()), form)
+    return Inflection(value, others, " ".join([lemma, *sorted(steady.values())]))
+
+
+def supplied(known: dict[str, str] | None, feature: str) -> dict[str, str]:
+    """Of a head's features, those that settle which form its dependent takes."""
+    open_to_choice = (_OPTIONAL, *_COMES_AND_GOES.get(feature, ()))
+    return {name: value for name, value in (known or {}).items() if name in open_to_choice}
 
 
 def lookup_form(written: str) -> str:
-    """A word as the analyser's dictionary spells it."""
+    """A word as a dictionary spells it."""
+    if _PLAIN.fullmatch(written):
+        return written.lower()
     return normalise(written).lower().replace("\u2010", "-").replace("\u2011", "-")
+
+
+def without_yo(word: str) -> str:
+    return word.replace("ё", "е")
 
 
 def respell(written: str, form: str) -> str:
     """Turn `written` into `form`, keeping the bytes of their shared start and the capitals."""
+    if without_yo(form) == without_yo(lookup_form(written)):
+        return written
     shared = commonprefix([lookup_form(written), form])
     cut = next(
         end
         for end in range(len(written), -1, -1)
-        if lookup_form(written[:end]) == shared
+        if shared.startswith(lookup_form(written[:end]))
         and not (end < len(written) and unicodedata.combining(written[end]))
     )
-    ending = form[len(shared) :]
-    if written.isupper():
+    ending = form[len(lookup_form(written[:cut])) :]
+    if written.isupper() and len(written) > 1:
         ending = ending.upper()
-    elif not shared and written[0].isupper():
+    elif not cut and written[0].isupper():
         ending = ending.capitalize()
     return written[:cut] + ending
-
-
-def _without_yo(word: str) -> str:
-    return word.replace("ё", "е")

@@ -1,100 +1,127 @@
-"""Apply a rule to running text."""
+"""Apply a rule to a text."""
 
-import re
+from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable
-from functools import cache, lru_cache
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from datamodules.errors import UserError
-from datamodules.spoiling.analyser import load_analyser
 from datamodules.spoiling.census import EXAMPLES, Census
-from datamodules.spoiling.paradigms import lookup_form, other_spellings, respell
-from datamodules.spoiling.rules import find_rule
+from datamodules.spoiling.rules import PAPER_RULE, Rule, find_rule, require_rate
+from datamodules.spoiling.running_text import RunningText
+from datamodules.spoiling.slots import Slot
 from datamodules.storage.hashing import text_number
-from datamodules.text.words import WORD
 
-_RUSSIAN_WORD = re.compile("[а-яё-]{1,64}")
-_REMEMBERED_WORDS = 500_000
 _EXAMPLE_CHARACTERS = 120
 
+# For each paradigm, how often each value stands in the corpus.
+Frequencies = dict[str, dict[str, int]]
 
-class _Word(NamedTuple):
-    counted_as: tuple[str, ...]
-    replacements: tuple[str, ...] = ()
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    annotation: str | None = None
+
+
+class Changer:
+    """Each decision is a hash of (seed, line number, word number). So the result doesn't depend on
+    how the work is divided, and a higher rate spoils a superset of the words."""
+
+    def __init__(
+        self,
+        rule: Rule,
+        rate: float,
+        seed: int,
+        reader: Any,
+        frequencies: Frequencies | None = None,
+    ) -> None:
+        self._rule, self._rate, self._seed = rule, rate, seed
+        self._reader, self._frequencies = reader, frequencies or {}
+
+    def eligible(self, line: Line) -> list[Slot]:
+        slots, value = self._reader.slots(line.text, line.annotation), self._rule.value
+        return [s for s in slots if (value in s.forms.others if value else s.forms.others)]
+
+    def spoil(self, line: Line, counts: Counter[str]) -> str:
+        edits = {}
+        for slot in self.eligible(line):
+            counts["eligible"] += 1
+            drawn = text_number(f"{self._seed} {line.number} {slot.position}")
+            choice, chance = divmod(drawn, 1 << 32)
+            if chance < self._rate * (1 << 32) and (value := self._value(slot, choice)):
+                counts["changed"] += 1
+                for span, forms in ((slot.span, slot.forms), *slot.dependents):
+                    spellings = forms.others[value]
+                    edits[tuple(span)] = spellings[
+                        choice // len(slot.forms.others) % len(spellings)
+                    ]
+        text = line.text
+        pieces, copied = [], 0
+        for (start, stop), spelling in sorted(edits.items()):
+            pieces += [text[copied:start], spelling]
+            copied = stop
+        return "".join([*pieces, text[copied:]])
+
+    def _value(self, slot: Slot, choice: int) -> str | None:
+        """None where resampling draws the word's own form."""
+        others = slot.forms.others
+        if self._rule.mode != "resample":
+            return self._rule.value or list(others)[choice % len(others)]
+        met = self._frequencies.get(slot.forms.paradigm) or {slot.forms.value: 1}
+        bounds = list(accumulate(met.values()))
+        value = list(met)[bisect(bounds, choice * bounds[-1] >> 31)]
+        return value if value in others else None
+
+    def spoil_lines(self, lines: Sequence[Line]) -> tuple[list[str], Census]:
+        census = Census()
+        spoiled = [self.spoil(line, census.counts) for line in lines]
+        self._reader.count([line.text for line in lines], census.counts)
+        for line, text in zip(lines, spoiled, strict=True):
+            is_example = text != line.text and len(line.text) <= _EXAMPLE_CHARACTERS
+            if is_example and len(census.examples) < EXAMPLES:
+                census.examples.append((line.text, text))
+        return spoiled, census
+
+
+def count_values(reader: Any, lines: Iterable[Line]) -> Frequencies:
+    slots = (slot for line in lines for slot in reader.slots(line.text, line.annotation))
+    counts = Counter((slot.forms.paradigm, slot.forms.value) for slot in slots)
+    frequencies: Frequencies = {}
+    for (paradigm, value), count in sorted(counts.items()):
+        frequencies.setdefault(paradigm, {})[value] = count
+    return frequencies
 
 
 class Spoiler:
-    """Changes a share `rate` of the words that `rule` can visibly change.
+    """Changes a share `rate` of the words of Russian text that `rule` can visibly change.
 
-    Each decision is a hash of (seed, line number, word number). So the result doesn't depend on
-    how the work is divided, and a higher rate spoils a superset of the words.
+    Args:
+        rule: A shipped rule's name, or a YAML file.
+        rate: With none, the rule's own.
+        seed: Picks the words.
+        analyser: pymorphy3 or pymorphy2.
+        corpus: For a rule that resamples, the lines whose frequencies it keeps.
     """
 
     def __init__(
         self,
-        rule: str = "adj-gender",
-        rate: float = 0.6,
+        rule: str = PAPER_RULE,
+        rate: float | None = None,
         seed: int = 0,
         analyser: str = "pymorphy3",
+        corpus: Iterable[str] | None = None,
     ) -> None:
-        if not 0 <= rate <= 1:
-            raise UserError(f"The rate must be between 0 and 1, not {rate}. For 60%, write 0.6.")
-        self._rule = find_rule(rule)
-        self._rate, self._seed = rate, seed
-        self._analyser = load_analyser(analyser)
-        self._word = lru_cache(_REMEMBERED_WORDS)(self._analyse)
+        found = find_rule(rule)
+        require_rate(rate := found.rate if rate is None else rate)
+        reader, frequencies = RunningText(found, analyser), None
+        if found.mode == "resample":
+            if corpus is None:
+                raise UserError(f"The rule {rule} resamples from a corpus. Give one as `corpus`.")
+            frequencies = count_values(reader, (Line(0, text) for text in corpus))
+        self._changer = Changer(found, rate, seed, reader, frequencies)
 
     def spoil(self, line: str, number: int = 0) -> str:
         """Return the line as spoiled when it is line `number` of a corpus, counting from 0."""
-        return self._spoil(line, number, Counter())
-
-    def _spoil(self, line: str, number: int, counts: Counter[str]) -> str:
-        pieces, copied = [], 0
-        for position, match in enumerate(WORD.finditer(line)):
-            replacements = self._word(match.group()).replacements
-            if not replacements:
-                continue
-            choice, chance = divmod(text_number(f"{self._seed} {number} {position}"), 1 << 32)
-            if chance < self._rate * (1 << 32):
-                pieces += [line[copied : match.start()], replacements[choice % len(replacements)]]
-                copied = match.end()
-                counts["changed"] += 1
-        return "".join([*pieces, line[copied:]])
-
-    def _analyse(self, written: str) -> _Word:
-        word = lookup_form(written)
-        if not _RUSSIAN_WORD.fullmatch(word):
-            return _Word(("words",))
-        counted_as = ["words", "cyrillic"]
-        if len(word) > 3:  # Short words are shared among the Slavic languages.
-            counted_as += ["long", "known"] if self._analyser.word_is_known(word) else ["long"]
-        analysis = self._analyser.parse(word)[0]
-        tag = analysis.tag
-        if tag.POS in ("ADJF", "ADJS"):
-            form = "plur" if tag.number == "plur" else f"sing {tag.gender}"
-            counted_as.append(f"{tag.POS} {form}")
-        forms = other_spellings(analysis, word, self._rule)
-        if forms:
-            counted_as.append("eligible")
-        return _Word(tuple(counted_as), tuple(respell(written, form) for form in forms))
-
-
-# A worker process keeps its analyses from one batch to the next.
-shared_spoiler = cache(Spoiler)
-
-
-def spoil_lines(spoiler: Spoiler, lines: Iterable[tuple[int, str]]) -> tuple[list[str], Census]:
-    """Spoil numbered lines and count what was met."""
-    census, spoiled = Census(), []
-    words: Counter[str] = Counter()
-    for number, line in lines:
-        words.update(WORD.findall(line))
-        spoiled.append(spoiler._spoil(line, number, census.counts))
-        is_example = spoiled[-1] != line and len(line) <= _EXAMPLE_CHARACTERS
-        if is_example and len(census.examples) < EXAMPLES:
-            census.examples.append((line, spoiled[-1]))
-    for word, count in words.items():
-        for kind in spoiler._word(word).counted_as:
-            census.counts[kind] += count
-    return spoiled, census
+        return self._changer.spoil(Line(number, line), Counter())

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,13 @@ def whole_file(path: Path) -> Iterator[Path]:
         yield scratch
         _flush_to_disk(scratch)
         scratch.replace(path)
+    except OSError as error:
+        if error.errno and error.filename is None:  # A failed write doesn't say where.
+            error.filename = str(path)
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
 
 
 @contextmanager
@@ -46,6 +51,12 @@ def whole_folder(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove_abandoned(folder: Path, name: str = "*") -> None:
+    """Remove the scratch files of writers that were killed. Hold the lock that they held."""
+    for scratch in folder.glob(f".{name}.*.partial"):
+        shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

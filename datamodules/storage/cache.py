@@ -1,17 +1,17 @@
 """Derived data, kept under a hash of all that it depends on."""
 
 import os
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock
 
-from datamodules.errors import announce
-from datamodules.storage.atomic import whole_folder, write_json
+from datamodules.errors import UserError, announce
+from datamodules.storage.atomic import remove_abandoned, whole_file, whole_folder, write_json
 from datamodules.storage.formats import FORMATS, read_json
-from datamodules.storage.hashing import value_hash
+from datamodules.storage.hashing import file_hash, value_hash
 
 _CONTENTS = "contents.json"
 
@@ -26,7 +26,7 @@ def cached_folder(kind: str, inputs: Any, build: Callable[[Path], None]) -> Path
 
     Processes that ask at the same time wait for the first one.
     """
-    folder = _place(kind, inputs)
+    folder = cache_place(kind, inputs)
     if _is_whole(folder):
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -35,20 +35,45 @@ def cached_folder(kind: str, inputs: Any, build: Callable[[Path], None]) -> Path
             return folder
         if folder.exists():
             announce(f"The cache in {folder} is damaged; building it again.")
-        for abandoned in folder.parent.glob(f".{folder.name}.*.partial"):
-            shutil.rmtree(abandoned)
+        remove_abandoned(folder.parent, folder.name)
         with whole_folder(folder) as scratch:
             build(scratch)
-            write_json(scratch / _CONTENTS, {"format": FORMATS["cache"], "sizes": _sizes(scratch)})
+            sizes = _sizes(scratch)
+            seals = {name: [_modified(scratch / name), file_hash(scratch / name)] for name in sizes}
+            write_json(
+                scratch / _CONTENTS, {"format": FORMATS["cache"], "sizes": sizes, "seals": seals}
+            )
     return folder
 
 
 def is_cached(kind: str, inputs: Any) -> bool:
-    return _is_whole(_place(kind, inputs))
+    return _is_whole(cache_place(kind, inputs))
 
 
-def _place(kind: str, inputs: Any) -> Path:
+def cache_place(kind: str, inputs: Any) -> Path:
     return cache_root() / kind / value_hash([FORMATS["cache"], inputs])
+
+
+def read_array(file: Path) -> np.ndarray | None:
+    """A cached array; None if it is missing or damaged, and so has to be made again."""
+    try:
+        return np.asarray(np.load(file))
+    except (FileNotFoundError, ValueError, EOFError):
+        return None
+
+
+def mapped_array(file: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """A new float32 file. Its space is taken at once: a map that meets a full disk just crashes."""
+    array = np.lib.format.open_memmap(file, "w+", "f4", shape)
+    if hasattr(os, "posix_fallocate"):
+        with file.open("rb+") as opened:
+            os.posix_fallocate(opened.fileno(), 0, file.stat().st_size)
+    return array
+
+
+def write_array(file: Path, array: np.ndarray) -> None:
+    with whole_file(file) as scratch, scratch.open("wb") as opened:
+        np.save(opened, array)
 
 
 def _sizes(folder: Path) -> dict[str, int]:
@@ -57,6 +82,16 @@ def _sizes(folder: Path) -> dict[str, int]:
 
 
 def _is_whole(folder: Path) -> bool:
-    if not (folder / _CONTENTS).exists():
+    """A file is hashed again only if it has been touched since it was sealed."""
+    try:
+        contents = read_json(folder / _CONTENTS)
+        return contents["sizes"].items() <= _sizes(folder).items() and all(
+            modified == _modified(folder / name) or digest == file_hash(folder / name)
+            for name, (modified, digest) in contents.get("seals", {}).items()
+        )
+    except (FileNotFoundError, UserError):
         return False
-    return bool(read_json(folder / _CONTENTS)["sizes"].items() <= _sizes(folder).items())
+
+
+def _modified(file: Path) -> int:
+    return file.stat().st_mtime_ns

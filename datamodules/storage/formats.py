@@ -16,6 +16,8 @@ FORMATS = {
     "workspace": 1,
     "rh": 1,
     "search": 1,
+    "induction": 1,
+    "causal": 1,
 }
 
 

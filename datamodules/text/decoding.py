@@ -4,11 +4,13 @@ import codecs
 import io
 import lzma
 import re
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 
 from datamodules.errors import UserError, announce
+from datamodules.text.expansion import most_expanded_bytes, too_expanded
 from datamodules.text.files import TextFile
 
 MAX_LINE_CHARACTERS = 10_000_000
@@ -22,18 +24,30 @@ _MARKS = (
 )
 _CYRILLIC_CODE_PAGES = ("cp1251", "koi8-r", "cp866")
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, UnicodeError)
+_DAMAGE = (
+    EOFError,
+    OSError,
+    lzma.LZMAError,
+    zlib.error,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    UnicodeError,
+    NotImplementedError,
+)
 
 
 def read_lines(file: TextFile, encoding: str | None = None) -> Iterator[str]:
     """Yield the lines without their ends. Undecodable bytes are an error, never replaced."""
     number = 0
     try:
-        encoding = _known(encoding) if encoding else _detect(file)
+        sample, allowed = _sample(file), most_expanded_bytes(file.path)
+        encoding = _known(encoding) if encoding else _detect(file, sample)
         with file.open() as raw:
             text = io.TextIOWrapper(raw, encoding, errors="surrogateescape")
             while line := text.readline(MAX_LINE_CHARACTERS + 1):
                 number += 1
+                if (allowed := allowed - len(line)) < 0:
+                    raise too_expanded(file.path)
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise UserError(
                         f"{file}:{number}: the line is longer than {MAX_LINE_CHARACTERS:,} "
@@ -57,9 +71,18 @@ def _known(encoding: str) -> str:
         raise UserError(f"Unknown encoding {encoding!r}. Try utf-8, cp1251 or koi8-r.") from None
 
 
-def _detect(file: TextFile) -> str:
+def _sample(file: TextFile) -> bytes:
+    """The file's start. If that looks like a bomb's, the rest is measured before it fills memory."""
     with file.open() as raw:
-        sample = raw.read(_SAMPLE_BYTES)
+        sample, allowed = raw.read(_SAMPLE_BYTES), most_expanded_bytes(file.path)
+        if len(sample) == _SAMPLE_BYTES and len(zlib.compress(sample, 1)) < len(sample) / 30:
+            while chunk := raw.read(_SAMPLE_BYTES):
+                if (allowed := allowed - len(chunk)) < 0:
+                    raise too_expanded(file.path)
+    return sample
+
+
+def _detect(file: TextFile, sample: bytes) -> str:
     for mark, encoding in _MARKS:
         if sample.startswith(mark):
             return encoding

@@ -15,6 +15,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from datamodules.errors import UserError, announce
+from datamodules.text.expansion import most_expanded_bytes, too_expanded
 
 _DECOMPRESSORS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
@@ -118,15 +119,32 @@ def _members(path: Path) -> list[TextFile]:
     try:
         if _is_zip(path):
             with zipfile.ZipFile(path) as zipped:
-                names = [entry.filename for entry in zipped.infolist() if not entry.is_dir()]
+                if any(entry.flag_bits & 1 for entry in zipped.infolist()):
+                    raise UserError(
+                        f"{path} has a password. Unpack it yourself and give the files."
+                    )
+                names = _names(
+                    path, ((e.filename, e.file_size) for e in zipped.infolist() if not e.is_dir())
+                )
         elif {".tar", ".tgz"} & {suffix.lower() for suffix in path.suffixes}:
             with tarfile.open(path) as tarred:
-                names = [entry.name for entry in tarred if entry.isfile()]
+                names = _names(
+                    path, ((entry.name, entry.size) for entry in tarred if entry.isfile())
+                )
         else:
             return [TextFile(path)]
     except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
         raise UserError(f"{path} is a damaged archive ({error}). Get it again.") from None
     return [TextFile(path, name) for name in sorted(names) if not _is_clutter(PurePath(name))]
+
+
+def _names(archive: Path, members: Iterator[tuple[str, int]]) -> list[str]:
+    names, allowed = [], most_expanded_bytes(archive)
+    for name, size in members:
+        if (allowed := allowed - size) < 0:
+            raise too_expanded(archive)
+        names.append(name)
+    return names
 
 
 @lru_cache(1)

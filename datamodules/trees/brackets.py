@@ -9,6 +9,7 @@ from datamodules.errors import UserError
 from datamodules.text.decoding import read_lines
 from datamodules.text.files import TextFile
 
+MAX_DEPTH = 10_000
 _TOKEN = re.compile(r"\(\s*([^\s()]*)|\)|[^\s()]+")
 _COMMENTS = ("*x*", "#", "%")
 
@@ -27,6 +28,11 @@ def read_brackets(file: TextFile, encoding: str | None = None) -> Iterator[tuple
             if token[1] is not None:
                 began = began if above else number
                 above.append(Tree(token[1], []))
+                if len(above) > MAX_DEPTH:
+                    raise UserError(
+                        f"{file}:{began}: the tree that starts here is over {MAX_DEPTH:,} levels deep. "
+                        "Are its closing brackets missing?"
+                    )
             elif not above:
                 cause = (
                     "unbalanced brackets: a `)` closes nothing"

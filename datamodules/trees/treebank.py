@@ -15,6 +15,8 @@ from datamodules.trees.parse import Parse
 from datamodules.trees.splits import UNUSED, splits_of
 from datamodules.ud.treebank import SYNTHETIC_MARK
 
+# Probing and induction weigh every span, so their cost grows with the square of this.
+MAX_WORDS = 1000
 _NOT_TREES = {".md", ".xml", ".html", ".pdf", ".json", ".conllu"}
 
 

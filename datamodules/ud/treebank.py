@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate, islice
 from pathlib import Path
 
 from conllu.exceptions import ParseException
@@ -28,6 +29,7 @@ class Word:
     head: int | None
     relation: str
     token: int
+    lemma: str = "_"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,16 @@ class Sentence:
         spaced = zip(self.tokens[start:stop], self.space_after[start:stop], strict=True)
         return "".join(token + " " * space for token, space in spaced)
 
+    def spans(self) -> list[tuple[int, int] | None]:
+        """Each word's characters in `text()`; None for a word that is only part of its token."""
+        stops = list(accumulate(map(len, self.tokens)))
+        spaces = [0, *accumulate(self.space_after)]
+        return [
+            (stop - len(word.form), stop) if self.tokens[word.token] == word.form != "" else None
+            for word in self.words
+            for stop in [stops[word.token] + spaces[word.token]]
+        ]
+
 
 @dataclass(frozen=True)
 class Treebank:
@@ -58,14 +70,18 @@ def read_treebank(path: str | Path, encoding: str | None = None) -> Treebank:
     sentences: list[Sentence] = []
     synthetic = False
     for file in files:
-        split = split_in_name(file.name)
-        for block in _blocks(file, encoding):
-            synthetic |= any(line == SYNTHETIC_MARK for _, line in block)
-            if rows := [(where, line) for where, line in block if not line.startswith("#")]:
-                sentences.append(_sentence(rows, split))
+        synthetic |= SYNTHETIC_MARK in islice(map(str.strip, read_lines(file, encoding)), 20)
+        sentences += read_sentences(file, encoding)
     if not sentences:
         raise UserError(f"The treebank {path} is empty: it has no sentences.")
     return Treebank(sentences, [[file.name, file_hash(file.path)] for file in files], synthetic)
+
+
+def read_sentences(file: TextFile, encoding: str | None = None) -> Iterator[Sentence]:
+    split = split_in_name(file.name)
+    for block in _blocks(file, encoding):
+        if rows := [(where, line) for where, line in block if not line.startswith("#")]:
+            yield _sentence(rows, split)
 
 
 def _blocks(file: TextFile, encoding: str | None) -> Iterator[list[tuple[str, str]]]:
@@ -114,11 +130,11 @@ def _sentence(rows: list[tuple[str, str]], split: str | None) -> Sentence:
 
 
 def _word(cells: list[str], token: int, where: str) -> Word:
-    _, form, _, upos, _, features, head, relation = cells[:8]
+    _, form, lemma, upos, _, features, head, relation = cells[:8]
     if features != "_" and not re.fullmatch(r"[^=|]+=[^=|]+(\|[^=|]+=[^=|]+)*", features):
         raise UserError(f"{where}: features read Name=Value|Name=Value, not {features!r}.")
     if head != "_" and not head.isdecimal():
         raise UserError(f"{where}: the head should be a word's number, not {head!r}.")
     parsed = {name: value for name, value in (parse_dict_value(features) or {}).items() if value}
     governor = None if head == "_" or not int(head) else int(head) - 1
-    return Word(normalise(form), upos, parsed, governor, relation, token)
+    return Word(normalise(form), upos, parsed, governor, relation, token, normalise(lemma))

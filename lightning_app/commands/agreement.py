@@ -6,33 +6,53 @@ from typing import Any
 
 from datamodules.agreement.balanced import balanced_pairs
 from datamodules.agreement.pairs import read_pairs
+from datamodules.agreement.target import Target
+from datamodules.errors import UserError
+from datamodules.spoiling.rules import find_rule
 from datamodules.synthetic.files import synthetic_treebank
 from datamodules.text.files import find_files
 from datamodules.ud.treebank import read_treebank
-from lightning_app.commands.options import MODEL_HELP, add_device, add_encoding, positive
+from lightning_app.commands.options import (
+    MODEL_HELP,
+    add_device,
+    add_encoding,
+    add_paradigms,
+    positive,
+)
 from lightning_app.output import note_if_synthetic, number, print_table, with_interval
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--model", required=True, help=MODEL_HELP)
     test = parser.add_mutually_exclusive_group()
-    test.add_argument("--treebank", help="a Russian UD treebank (default: a synthetic one)")
+    test.add_argument("--treebank", help="a UD treebank (default: a synthetic one)")
     test.add_argument("--pairs", help="minimal pairs, such as a RuBLiMP file")
     parser.add_argument(
-        "--sample", type=positive, metavar="N", help="N pairs, or N contexts of each gender"
+        "--sample", type=positive, metavar="N", help="N pairs, or N contexts of each value"
     )
+    parser.add_argument("--rule", help="test the feature of this rule (default: adj-gender)")
+    parser.add_argument("--agreement", metavar="UPOS_Feature", help="or name it, as in ADJ_Number")
+    add_paradigms(parser)
     add_encoding(parser)
     add_device(parser)
 
 
 def run(options: Namespace) -> dict[str, Any]:
     if options.pairs:
+        if options.rule or options.agreement or options.paradigms:
+            raise UserError(
+                "--pairs is a test as it stands: it takes no rule, agreement or paradigms."
+            )
+        test = "agreement"
         pairs, synthetic = read_pairs(find_files([options.pairs]), options.encoding), False
         if options.sample and options.sample < len(pairs):
             pairs = Random(0).sample(pairs, options.sample)
     else:
         treebank = read_treebank(options.treebank or synthetic_treebank(), options.encoding)
-        pairs, synthetic = balanced_pairs(treebank, options.sample), treebank.synthetic
+        rule = find_rule(options.rule) if options.rule else None
+        target = Target.named(options.agreement) if options.agreement else Target.of(rule)
+        pairs = balanced_pairs(treebank, options.sample, target, options.paradigms)
+        synthetic, test = treebank.synthetic, target.description
 
     from datamodules.models.loading import load_model
     from modules.scoring.agreement import pair_outcomes, summarise
@@ -41,6 +61,7 @@ def run(options: Namespace) -> dict[str, Any]:
     result = summarise(model, pairs, pair_outcomes(model, pairs, progress=True))
     return {
         "model": options.model,
+        "test": test,
         "accuracy": result.accuracy.value,
         "low": result.accuracy.low,
         "high": result.accuracy.high,
@@ -55,7 +76,7 @@ def run(options: Namespace) -> dict[str, Any]:
 
 def show(result: dict[str, Any]) -> None:
     print_table(
-        f"Agreement on {result['pairs']:,} pairs from {result['sentences']:,} sentences",
+        f"{result['test'].capitalize()} on {result['pairs']:,} pairs from {result['sentences']:,} sentences",
         ("scorer", "accuracy [95% interval]"),
         [
             (result["model"], with_interval({**result, "value": result["accuracy"]})),

@@ -17,6 +17,12 @@ def add_encoding(parser: ArgumentParser) -> None:
     parser.add_argument("--encoding", help="the input's encoding (default: detected)")
 
 
+def add_paradigms(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--paradigms", metavar="FILE", help="a UniMorph table (default: gathered from the CoNLL-U)"
+    )
+
+
 def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
 

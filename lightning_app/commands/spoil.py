@@ -5,45 +5,66 @@ from pathlib import Path
 from typing import Any
 
 from datamodules.corpus.sources import find_sources
+from datamodules.errors import UserError
 from datamodules.spoiling.analyser import ANALYSERS
 from datamodules.spoiling.corpus import spoil_corpus
-from datamodules.spoiling.rules import RULES
+from datamodules.spoiling.rules import PAPER_RULE
+from datamodules.spoiling.settings import Spoiling
 from datamodules.synthetic.files import synthetic_corpus
-from lightning_app.commands.options import add_encoding, positive
+from lightning_app.commands import spoil_rules
+from lightning_app.commands.options import add_encoding, add_paradigms, positive
 from lightning_app.output import note_if_synthetic, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("corpus", nargs="*", help="files, folders, globs or hf:NAME (default: synthetic text)")
-    add("--out", type=Path, required=True, help="the file to write, in UTF-8")
-    add("--rule", default="adj-gender", help=f"one of {', '.join(RULES)} (default: %(default)s)")
-    add("--rate", type=float, default=0.6, help="share of eligible words (default: %(default)s)")
+    add(
+        "corpus",
+        nargs="*",
+        help="text or CoNLL-U: files, folders, globs, hf:NAME (default: synthetic)",
+    )
+    job = parser.add_mutually_exclusive_group(required=True).add_argument
+    job("--out", type=Path, help="the file to write, in UTF-8")
+    job("--list", action="store_true", help="show the shipped rules, with examples")
+    job("--audit", metavar="TREEBANK", help="the rule's precision and recall on a Russian treebank")
+    add("--rule", default=PAPER_RULE, help="a shipped rule or a YAML file (default: %(default)s)")
+    add("--rate", type=float, help="share of eligible words (default: the rule's)")
     add("--seed", type=int, default=0, help="picks the words (default: %(default)s)")
     add("--analyser", choices=ANALYSERS, default=ANALYSERS[0], help="(default: %(default)s)")
     add("--workers", type=positive, help="processes (default: one for each core)")
+    add_paradigms(parser)
     add_encoding(parser)
 
 
 def run(options: Namespace) -> dict[str, Any]:
+    if not options.out:
+        if options.corpus:
+            raise UserError("--list and --audit read no corpus. To spoil one, give --out.")
+        return spoil_rules.listing(options) if options.list else spoil_rules.audit(options)
     sources = find_sources(options.corpus or [str(synthetic_corpus())], options.encoding)
-    settings = {name: getattr(options, name) for name in ("rule", "rate", "seed", "analyser")}
-    census = spoil_corpus(sources, options.out, settings, options.workers)
+    spoiling = Spoiling.of(
+        options.rule, options.rate, options.seed, options.analyser, options.paradigms
+    )
+    census = spoil_corpus(sources, options.out, spoiling, options.workers)
     return {
         **census.summary(),
-        **settings,
+        **spoiling.settings(),
         "out": str(options.out),
         "synthetic": not options.corpus,
     }
 
 
 def show(result: dict[str, Any]) -> None:
+    if "out" not in result:
+        (spoil_rules.show_listing if "rules" in result else spoil_rules.show_audit)(result)
+        return
     counts = {**result["adjectives"], "total": sum(result["adjectives"].values())}
-    print_table(
-        f"Full (ADJF) and short (ADJS) adjectives among {result['words']:,} words",
-        ("kind", "words", "share"),
-        ((kind, f"{n:,}", f"{n / result['words']:.2%}") for kind, n in counts.items()),
-    )
+    if counts["total"]:
+        print_table(
+            f"Full (ADJF) and short (ADJS) adjectives among {result['words']:,} words",
+            ("kind", "words", "share"),
+            ((kind, f"{n:,}", f"{n / result['words']:.2%}") for kind, n in counts.items()),
+        )
     if result["examples"]:
         print_table("Changed lines", ("before", "after"), map(dict.values, result["examples"]))  # type: ignore[arg-type]
     achieved = f" ({result['achieved_rate']:.1%})" if result["eligible"] else ""

@@ -22,14 +22,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--out", type=Path, required=True, help="the folder to write to")
     add("--recipe", default="demo", help="demo, tiny, paper or a YAML file (default: %(default)s)")
     add("--corpus", nargs="+", action="extend", help="files, folders, globs or hf:NAME")
-    add("--treebank", help="a Russian UD treebank, for agreement and the probes")
+    add("--treebank", help="a UD treebank, for agreement and the probes")
     add("--pairs", nargs="+", default=[], help="further tests: files of minimal pairs")
-    add("--rule", help="the spoiling rule (default: adj-gender)")
-    add("--rate", type=float, help="share of eligible words to spoil (default: 0.6)")
+    add("--rule", help="a shipped spoiling rule or a YAML file (default: adj-gender)")
+    add("--rate", type=float, help="share of eligible words to spoil (default: the rule's)")
+    add("--rates", type=float, nargs="+", default=[], help="a broken arm for each of these rates")
+    add("--also", nargs="+", default=[], metavar="RULE", help="a broken arm for each further rule")
+    add("--pretrained", metavar="MODEL", help="continue the siblings from this model")
     add("--seeds", type=shared.positive, default=1, metavar="N", help="repeat the set N times")
     add("--steps", type=shared.positive, help="training steps (default: the recipe's)")
     add("--devices", type=shared.positive, help="GPUs to use; on a CPU, runs to train at once")
     add("--plan", action="store_true", help="show the plan and stop")
+    shared.add_paradigms(parser)
     shared.add_config(parser, "pre-training")
     shared.add_encoding(parser)
 
@@ -42,7 +46,7 @@ def run(options: Namespace) -> dict[str, Any]:
     if len(pairs) < len(files):
         raise UserError("Two files of pairs have the same name. Rename one.")
     arguments = [f"--corpus={entry}" for entry in options.corpus or []]
-    for name in ("recipe", "treebank", "rate", "steps", "encoding"):
+    for name in ("recipe", "treebank", "rate", "steps", "encoding", "pretrained", "paradigms"):
         if getattr(options, name) is not None:
             arguments.append(f"--{name}={getattr(options, name)}")
 
@@ -52,7 +56,9 @@ def run(options: Namespace) -> dict[str, Any]:
     from lightning_app.study.design import design_runs
 
     arguments += shared.recipe_arguments(options)
-    runs = design_runs(options.out, arguments, options.rule, options.seeds)
+    runs = design_runs(
+        options.out, arguments, options.rule, options.seeds, options.rates, options.also
+    )
     hashes = [[file.name, file_hash(file.path)] for file in files]
     conduct(
         Study(options.out, runs, pairs, hashes, options.devices, options.command_line), options.plan

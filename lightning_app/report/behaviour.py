@@ -49,11 +49,13 @@ def _over_training(results: Results) -> Iterator[Figure]:
             curve(axes, rows, "step", model, **look(model, list(curves)))
         baseline(axes, 0.5, "blind to context")
         axes.set(
-            xlabel="step", ylabel="agreeing form preferred", title="Adjective-gender agreement"
+            xlabel="step",
+            ylabel="agreeing form preferred",
+            title=results.test_names["agreement"].capitalize(),
         )
         add_legend(figure)
         caption = (
-            "How often a model prefers the adjective's form that agrees with its noun. The test is "
+            "How often a model prefers the form that agrees with its noun. The test is "
             "balanced, so the baseline of any scorer blind to context is 0.5. Bands are 95% "
             "intervals, on a fixed sample of the treebank's sentences."
         )
@@ -93,7 +95,13 @@ def _final_scores(results: Results) -> Iterator[Table]:
     ]
     if tests:
         rows = [
-            [test, model, with_interval(row), number(blind), number(row.get("n"))]
+            [
+                results.test_names.get(test, test),
+                model,
+                with_interval(row),
+                number(blind),
+                number(row.get("n")),
+            ]
             for test in tests
             for model in results.distinct("model", "baseline", task=test)
             if (row := results.last("accuracy", model=model, task=test))

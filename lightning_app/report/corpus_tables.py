@@ -8,7 +8,8 @@ from lightning_app.report.results import Results
 
 
 def corpus_tables(results: Results) -> Iterator[Table]:
-    if words := results.value("words", task="corpus"):
+    words = results.value("words", task="corpus")
+    if any(row["value"] for row in results.select("adjectives", task="corpus")):
         counts = {row["text"]: row["value"] for row in results.select("adjectives", task="corpus")}
         counts["total"] = sum(counts.values())
         yield Table(

@@ -17,8 +17,13 @@ from datamodules.storage.results import write_table
 from lightning_app.output import SYNTHETIC_NOTE
 from lightning_app.report import probe_figures, probe_tables
 from lightning_app.report.behaviour import behaviour_parts
+from lightning_app.report.causal_figures import causal_figures
+from lightning_app.report.causal_tables import causal_tables
 from lightning_app.report.corpus_tables import corpus_tables
+from lightning_app.report.dose import dose_parts
 from lightning_app.report.drawing import STYLE
+from lightning_app.report.induction_figures import induction_figures
+from lightning_app.report.induction_tables import induction_tables
 from lightning_app.report.latex import to_latex
 from lightning_app.report.parts import Figure, Marked, Table
 from lightning_app.report.results import Results
@@ -62,9 +67,12 @@ def _sections(results: Results) -> dict[str, Iterator[Figure | Table]]:
         "Evidence": verdict_table(results),
         "Corpus": corpus_tables(results),
         "Behaviour": behaviour_parts(results),
+        "Dose": dose_parts(results),
         "Probes": _probes(results),
         "Neurons": _neurons(results),
+        "Use": chain(causal_figures(results), causal_tables(results)),
         "Syntax": chain(rh_figures(results), rh_tables(results)),
+        "Induction": chain(induction_tables(results), induction_figures(results)),
     }
 
 

@@ -47,6 +47,14 @@ class Results:
         return list(dict.fromkeys((row.get("text", ""), row.get("detail", "")) for row in rows))
 
     @property
+    def test_names(self) -> dict[str, str]:
+        """Results that don't say which agreement they tested are of the paper's."""
+        names = {"agreement": "adjective-gender agreement", "held_out": "pseudo-perplexity"}
+        return names | {
+            row["task"]: row["detail"] for row in self.select("baseline") if "detail" in row
+        }
+
+    @property
     def probe_tasks(self) -> list[str]:
         return self.distinct("task", "top_size")
 

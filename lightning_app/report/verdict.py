@@ -7,6 +7,8 @@ from typing import Literal
 
 from datamodules.storage.results import Row
 from lightning_app.output import with_interval
+from lightning_app.report.causal_tables import causal_verdict
+from lightning_app.report.induction_figures import induction_verdict
 from lightning_app.report.parts import Table, p_value
 from lightning_app.report.results import Results
 from lightning_app.report.rh_figures import rh_verdict
@@ -16,7 +18,6 @@ NOISE_FACTOR = 3
 MARGIN = 0.05
 FEWEST_ITEMS = 30
 Outcome = Literal["worse", "better", "within noise", "too little data", "not learnt"]
-_NAMES = {"agreement": "adjective-gender agreement", "held_out": "pseudo-perplexity"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def judge(results: Results) -> list[Judgement]:
             arm: results.value(metric, model=arm, task=task) for arm in ("good", "broken", "twin")
         }
         kind = "probe" if task in results.probe_tasks else "pairs"
-        name = _NAMES.get(task, f"the {task.removeprefix('pairs/')} {kind}")
+        name = results.test_names.get(task, f"the {task.removeprefix('pairs/')} {kind}")
         outcome = _outcome(effect, noise, p, _is_learnt(results, task))
         judgements.append(Judgement(task, name, scores, effect, noise, p, outcome))
     return judgements
@@ -89,7 +90,7 @@ def verdict(results: Results) -> list[str]:
     sentences = [*_what_was_spoiled(results), *_effects(judgements)]
     if not judgements:
         sentences += _probe_findings(results)
-    return [*sentences, *rh_verdict(results)]
+    return [*sentences, *causal_verdict(results), *rh_verdict(results), *induction_verdict(results)]
 
 
 def _what_was_spoiled(results: Results) -> Iterator[str]:

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from datamodules.corpus.workers import available_cores
 from datamodules.errors import announce
+from datamodules.lifetime import end_with_parent
 from datamodules.parsing.sources import Sources
 from datamodules.storage.atomic import write_json
 from datamodules.storage.formats import FORMATS
@@ -24,7 +25,6 @@ from lightning_app.study.training import Slot, share_out
 from lightning_app.training.command import parse
 from lightning_app.training.identity import run_settings, sibling_group
 from lightning_app.training.manifest import MANIFEST, read_manifest, require_same, sole_writer
-from lightning_app.workspace.analysis_runs import log_table
 
 
 def run_grid(
@@ -73,6 +73,8 @@ def run_grid(
         about = [about_row("note", note) for note in [*notes, *manifest["notes"]]]
         write_about(out, command, manifest["inputs"].items(), manifest["seeds"], about)
         if pending and first.options.wandb.mode != "disabled":
+            from lightning_app.workspace.analysis_runs import log_table
+
             log_table(rows, first.options.wandb, out, "rh-grid", sibling_group(first.identity()))
 
 
@@ -115,11 +117,16 @@ def _carry_out(pending: Sequence[Ablation], slots: Sequence[Slot]) -> None:
                 for finished in as_completed([pool.submit(a.carry_out) for a in pending]):
                     finished.result()
                     bar.update()
+            except (KeyboardInterrupt, SystemExit):
+                for worker in multiprocessing.active_children():
+                    worker.kill()  # Each probe has its last epoch's checkpoint.
+                raise
             finally:
                 pool.shutdown(cancel_futures=True)
 
 
 def _take_slot(free: Any) -> None:
+    end_with_parent()
     slot = free.get()
     torch.set_num_threads(slot.threads)
     if slot.gpus:

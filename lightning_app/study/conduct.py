@@ -7,21 +7,23 @@ from pathlib import Path
 
 import torch
 
-from datamodules.agreement.balanced import balanced_pairs
 from datamodules.agreement.pairs import Pair
-from datamodules.errors import UserError
+from datamodules.agreement.target import Target
 from datamodules.models.checkpoint_files import checkpoints_in
 from datamodules.probing.collection import TaskCollection, collect_tasks
+from datamodules.probing.treebank_tasks import PAPER_TASKS
 from datamodules.storage.atomic import write_json
 from datamodules.storage.formats import FORMATS
 from datamodules.storage.hashing import file_hash, value_hash
 from datamodules.storage.results import read_results, write_results
+from lightning_app.causal.analysis import Causal, run_causal
 from lightning_app.neurons.analysis import Analysis, run_analysis
 from lightning_app.neurons.stack_trainer import StackTrainer
 from lightning_app.report.about import ABOUT, about_row, write_about
 from lightning_app.report.page import write_report
 from lightning_app.report.results import Results, load_results
 from lightning_app.study.design import ARMS, Run
+from lightning_app.study.dose import dose_rows
 from lightning_app.study.gathering import corpus_rows, corpus_words, training_rows
 from lightning_app.study.plan import announce_plan
 from lightning_app.study.scoring import score_runs
@@ -29,7 +31,6 @@ from lightning_app.study.stages import is_current, mark_current, stage
 from lightning_app.study.training import share_out, train_all
 from lightning_app.training.identity import sibling_group
 from lightning_app.training.manifest import MANIFEST, read_manifest, require_same, sole_writer
-from lightning_app.workspace.analysis_runs import log_analysis
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,33 @@ class Study:
     devices: int | None
     command: Sequence[str]
 
+    @property
+    def broken(self) -> Run:
+        return next(run for run in self.runs if run.arm == "broken")
+
+    @property
+    def category(self) -> str:
+        rule = self.broken.cli.datamodule.spoiling.rule
+        return f"{rule.parts_of_speech[0]}_{rule.feature}"
+
+
+def _targets(runs: Sequence[Run]) -> dict[str, Target]:
+    """Every arm takes the agreement test of every arm's rule."""
+    main = runs[0].cli.datamodule.target
+    spoilings = (run.cli.datamodule.spoiling for run in runs if run.arm not in ARMS)
+    further = (Target.of(spoiling.rule) for spoiling in spoilings)
+    return {"agreement": main} | {f"agreement/{each}": each for each in further if each != main}
+
 
 def conduct(study: Study, plan_only: bool = False) -> None:
     out, runs = study.out, study.runs
-    if any(run.cli.datamodule.spoiling is None for run in runs if run.arm == "broken"):
-        raise UserError("The broken arm needs a rule. For a null study, give --rate 0.")
     data = runs[0].cli.datamodule
-    tests = {"agreement": balanced_pairs(data.agreement_treebank), **study.pairs}
-    tasks = collect_tasks(data.treebank)
+    for run in runs:
+        run.cli.datamodule.check()
+    targets = _targets(runs)
+    tests = {task: data.agreement_pairs(None, target) for task, target in targets.items()}
+    tests |= study.pairs
+    tasks = collect_tasks(data.treebank, [*PAPER_TASKS, study.category])
     on_gpus = torch.cuda.is_available() and runs[0].cli.options.trainer.accelerator != "cpu"
     slots = share_out(study.devices, len(runs), on_gpus)
     read_manifest(out, "study")
@@ -68,7 +88,11 @@ def conduct(study: Study, plan_only: bool = False) -> None:
         device = "cuda" if on_gpus else "cpu"
         models = [[r.name, file_hash(r.folder / "model" / "model.safetensors")] for r in runs]
         _score(study, tests, [models, study.pair_hashes], device)
-        _probe(study, tasks, models, device)
+        siblings = [model for model, run in zip(models, runs, strict=True) if run.arm in ARMS]
+        _probe(study, tasks, siblings, device)
+        _intervene(study, tasks, siblings, device)
+        if len(siblings) < len(runs):
+            _compare_arms(study, tasks, [models, study.pair_hashes], device)
         with stage(out, "report"):
             results = _gather(study, tasks.tasks[0].synthetic or data.synthetic)
             _report(study, results)
@@ -78,7 +102,9 @@ def _score(study: Study, tests: Mapping[str, list[Pair]], inputs: object, device
     output = study.out / "scores" / "results.csv"
     if not is_current(output, inputs):
         with stage(study.out, "score"):
-            write_results(output, score_runs(study.runs, tests, device))
+            names = {task: target.description for task, target in _targets(study.runs).items()}
+            rows = score_runs(study.runs, tests, device)
+            write_results(output, [{**row, "detail": names.get(row["task"])} for row in rows])
             mark_current(output, inputs)
 
 
@@ -96,11 +122,45 @@ def _probe(study: Study, tasks: TaskCollection, inputs: object, device: str) -> 
         mark_current(output, inputs)
 
 
+def _intervene(study: Study, tasks: TaskCollection, inputs: object, device: str) -> None:
+    """On the first seed's siblings. A category too rare to probe has been announced already."""
+    output, data = study.out / "causal" / "results.csv", study.broken.cli.datamodule
+    if is_current(output, inputs) or study.category in tasks.skipped:
+        return
+    with stage(study.out, "causal"):
+        first = [run for run in study.runs if run.seed == study.runs[0].seed and run.arm in ARMS]
+        causal = Causal(
+            {run.arm: str(run.folder) for run in first},
+            data.agreement_treebank,
+            study.category,
+            data.target,
+            StackTrainer([], device),
+            paradigms=data.paradigms,
+            device=device,
+        )
+        run_causal(causal, output.parent, study.command)
+        mark_current(output, inputs)
+
+
+def _compare_arms(study: Study, tasks: TaskCollection, inputs: object, device: str) -> None:
+    output = study.out / "dose" / "results.csv"
+    if not is_current(output, inputs):
+        with stage(study.out, "dose"):
+            scores = load_results([study.out / "scores"])
+            write_results(output, list(dose_rows(study.runs, scores, tasks, device)))
+            mark_current(output, inputs)
+
+
 def _gather(study: Study, synthetic: bool) -> Results:
     """Join the stages' rows into the study's own `results.csv`."""
-    out, broken = study.out, next(run for run in study.runs if run.arm == "broken")
-    scores, probes = (load_results([out / name]) for name in ("scores", "neurons"))
-    rows = [*corpus_rows(broken), *training_rows(study.runs), *scores.rows]
+    out, broken = study.out, study.broken
+    siblings = [run for run in study.runs if run.arm in ARMS]
+    causal = [out / "causal"] * (out / "causal" / "results.csv").exists()
+    scores = load_results([out / "scores"])
+    probes = load_results(
+        [out / "neurons", *causal, *[out / "dose"] * (len(siblings) < len(study.runs))]
+    )
+    rows = [*corpus_rows(broken), *training_rows(siblings), *scores.rows]
     rows += (row for row in probes.rows if row["task"] != "about")
     before = read_results(out / "results.csv") if (out / "results.csv").exists() else None
     write_results(out / "results.csv", [{**row, "synthetic": synthetic} for row in rows])
@@ -119,6 +179,7 @@ def _gather(study: Study, synthetic: bool) -> Results:
             if row["value"]
         ]
         words = [*corpus_words(broken), *(about_row("note", note) for note in notes)]
+        words += probes.select("category", task="about")
         hashes = [*inputs["corpus"], *inputs["treebank"], *study.pair_hashes]
         write_about(out, study.command, hashes, seeds, words)
     return load_results([out])
@@ -132,6 +193,8 @@ def _report(study: Study, results: Results) -> None:
         mark_current(drawn, inputs)
     tracking = study.runs[0].cli.options.wandb
     if tracking.mode != "disabled" and not is_current(logged, inputs):
+        from lightning_app.workspace.analysis_runs import log_analysis
+
         shutil.rmtree(logged, ignore_errors=True)  # Or a sync would send outdated runs too.
         log_analysis(results, tracking, logged.parent, sibling_group(study.runs[0].manifest))
         mark_current(logged, inputs)

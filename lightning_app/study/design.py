@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from datamodules.errors import UserError
 from lightning_app.training.command import parse
 from lightning_app.training.manifest import read_manifest
 
@@ -42,19 +43,39 @@ class Run:
         return bool(self.manifest.get("finished")) and (self.folder / "model").is_dir()
 
 
-def design_runs(out: Path, shared: Sequence[str], rule: str | None, seeds: int) -> list[Run]:
-    """Good, broken and twin for each seed, counting up from the recipe's."""
-    first = parse("fit", ["--config=pretrain/good", *shared]).options.seed_everything
+def design_runs(
+    out: Path,
+    shared: Sequence[str],
+    rule: str | None,
+    seeds: int,
+    rates: Sequence[float] = (),
+    further_rules: Sequence[str] = (),
+) -> list[Run]:
+    """Good, broken, twin and any further broken arms for each seed, counting up from the recipe's."""
+    broken = [f"--data.rule={rule}"] if rule else []
+    main = parse("fit", ["--config=pretrain/broken", *shared, *broken])
+    data, first = main.datamodule, main.options.seed_everything
+    if data.spoiling is None:
+        raise UserError("The broken arm needs a rule. For a null study, give --rate 0.")
+    is_chosen = main.config["fit"].data.init_args.rate is not None
+    rate = data.rate if is_chosen or data.rate in rates or not rates else max(rates)
+    arms = {"good": ["--data.rule=null"], "broken": [*broken, f"--data.rate={rate}"]}
+    arms["twin"] = arms["good"]
+    arms |= {f"broken-{r:g}": [*broken, f"--data.rate={r}"] for r in sorted(rates) if r != rate}
+    for further in further_rules:
+        if (name := Path(further).stem) in arms:
+            raise UserError(f"Two arms would be named {name}. Rename the rule's file.")
+        arms[name] = [f"--data.rule={further}", "--data.rate=null"]
     runs = []
     for seed in range(first, first + seeds):
-        for arm in ARMS:
+        for arm, own in arms.items():
             folder = out / f"seed-{seed}" / arm
             arguments = (
-                f"--config=pretrain/{arm}",
+                f"--config=pretrain/{arm if arm in ARMS else 'broken'}",
                 *shared,
                 # Last, so that nothing among the shared settings can blur what sets the arms apart.
-                *([] if arm == "broken" else ["--data.rule=null"]),
-                *([f"--data.rule={rule}"] if arm == "broken" and rule else []),
+                *own,
+                f"--data.agreement={data.target}",
                 f"--data.twin={str(arm == 'twin').lower()}",
                 "--data.seed=null",
                 "--model.seed=null",

@@ -8,7 +8,6 @@ from math import nan
 
 import numpy as np
 
-from datamodules.spoiling.rules import find_rule
 from datamodules.storage.results import Row, read_results
 from lightning_app.report.about import about_row
 from lightning_app.study.design import Run
@@ -62,7 +61,7 @@ def corpus_rows(broken: Run) -> Iterator[Row]:
 
 def corpus_words(broken: Run) -> Iterator[Row]:
     facts = broken.manifest["corpus"]
-    rule = find_rule(facts["spoiling"]["rule"])
+    rule = broken.cli.datamodule.spoiling.rule
     yield about_row("rule", rule.name, rule.description)
     for example in facts["spoiling"]["examples"]:
         yield about_row("example", example["before"], example["after"])

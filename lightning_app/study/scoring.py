@@ -36,17 +36,18 @@ def score_runs(runs: Sequence[Run], tests: Mapping[str, list[Pair]], device: str
 def _differences(
     metric: str, scores: Mapping[str, np.ndarray], weights: np.ndarray
 ) -> Iterator[Row]:
-    for first, second in combinations(ARMS, 2):
+    further = [("good", arm) for arm in scores if arm not in ARMS]
+    for first, second in (*combinations(ARMS, 2), *further):
         estimate, p = over_repeats(scores[second] - scores[first], weights)
         yield {"model": second, "other": first, "metric": metric, **asdict(estimate), "p": p}
 
 
 def _likelihood_rows(by_arm: Mapping[str, list[list[SentenceScore]]]) -> Iterator[Row]:
     losses = {
-        arm: -np.array([[s.pll for s in seed] for seed in by_arm[arm]], float) for arm in ARMS
+        arm: -np.array([[s.pll for s in seed] for seed in by_arm[arm]], float) for arm in by_arm
     }
     subwords, words = np.array([(s.subwords, s.words) for s in by_arm["good"][0]], float).T
-    for arm in ARMS:
+    for arm in by_arm:
         for metric, counts in (("pppl", subwords), ("pppl_per_word", words)):
             estimate = over_repeats(losses[arm], counts)[0].exp()
             yield {"model": arm, "task": "held_out", "metric": metric, **asdict(estimate)}
@@ -55,7 +56,7 @@ def _likelihood_rows(by_arm: Mapping[str, list[list[SentenceScore]]]) -> Iterato
 
 
 def _agreement_rows(by_arm: Mapping[str, list[Agreement]]) -> Iterator[Row]:
-    earned = {arm: np.stack([seed.earned for seed in by_arm[arm]]) for arm in ARMS}
+    earned = {arm: np.stack([seed.earned for seed in by_arm[arm]]) for arm in by_arm}
     weights = by_arm["good"][0].weights  # One tokenizer, so every run scored the same pairs.
     for arm, seeds in by_arm.items():
         estimate = (

@@ -8,7 +8,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, TextIO
 
-from datamodules.errors import UserError, announce
+from datamodules.errors import UserError, announce, explained
 from datamodules.storage.atomic import write_json
 from datamodules.storage.formats import read_json
 
@@ -39,7 +39,7 @@ def stage(out: Path, name: str) -> Iterator[None]:
         except Exception as error:
             traceback.print_exc(file=file)
             if isinstance(error, UserError | OSError):
-                raise UserError(failure_message(name, log, str(error))) from None
+                raise UserError(failure_message(name, log, explained(error))) from None
             raise StageFailed(failure_message(name, log, repr(error))) from error
         print(f"Finished in {monotonic() - started:.0f} s.", file=file)
 

@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from datamodules.corpus.workers import available_cores
 from datamodules.errors import UserError, announce
+from datamodules.lifetime import PARENT
 from lightning_app.study.design import ARMS, Run
 from lightning_app.study.stages import StageFailed, failure_message, log_path
 
@@ -79,7 +80,7 @@ def train_all(runs: Sequence[Run], slots: Sequence[Slot], out: Path) -> None:
 
 
 def _start(run: Run, slot: Slot, out: Path) -> subprocess.Popen[bytes]:
-    environment = {**os.environ, "OMP_NUM_THREADS": str(slot.threads)}
+    environment = {**os.environ, "OMP_NUM_THREADS": str(slot.threads), PARENT: str(os.getpid())}
     if slot.gpus:
         environment["CUDA_VISIBLE_DEVICES"] = ",".join(slot.gpus)
     command = [sys.executable, "-m", "lightning_app", "fit", *run.arguments]

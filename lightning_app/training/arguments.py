@@ -10,7 +10,10 @@ from lightning_app.training.recipes import load_recipes, size_recipe
 _SHORTCUTS = {
     "treebank": "data.treebank",
     "encoding": "data.encoding",
+    "rule": "data.rule",
     "rate": "data.rate",
+    "paradigms": "data.paradigms",
+    "pretrained": "model.pretrained",
     "steps": "trainer.max_steps",
     "devices": "trainer.devices",
 }
@@ -35,7 +38,7 @@ def lightning_arguments(command: str, arguments: list[str]) -> list[str]:
             recipes = [stored, *recipes, {key: stored[key] for key in keys if key in stored}]
             ours.out = ours.out or str(run)
     given = {target: getattr(ours, name) for name, target in _SHORTCUTS.items()}
-    given |= {"out": ours.out, "ckpt_path": ours.ckpt_path}
+    given |= {"out": ours.out, "ckpt_path": ours.ckpt_path, "data.tokenizer": ours.pretrained}
     given["data.corpus"] = ours.corpus and json.dumps(ours.corpus, ensure_ascii=False)
     flags = [f"--{key}={value}" for key, value in given.items() if value is not None]
     inline = [f"--config={json.dumps(r, ensure_ascii=False, default=str)}" for r in recipes if r]

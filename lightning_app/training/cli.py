@@ -12,12 +12,15 @@ from lightning.pytorch.plugins.io import CheckpointIO
 from lightning.pytorch.utilities import rank_zero_only
 
 from callbacks.checkpoint_io import WholeCheckpointIO
+from callbacks.export import Export
 from callbacks.progress import Progress
 from callbacks.run_log import RunLog
+from callbacks.start_checks import StartChecks
 from datamodules.errors import UserError, announce
 from datamodules.models.checkpoint_files import checkpoints_in, read_checkpoint
 from datamodules.storage.atomic import write_json, write_text
 from datamodules.storage.formats import FORMATS
+from datamodules.storage.hashing import value_hash
 from lightning_app.training.identity import run_identity, sibling_group
 from lightning_app.training.manifest import (
     MANIFEST,
@@ -26,11 +29,12 @@ from lightning_app.training.manifest import (
     require_same,
     sole_writer,
 )
+from lightning_app.training.resuming import last_whole_checkpoint, remove_unfinished_files
 from lightning_app.training.tracking import Tracking, finish_tracking, wandb_logger
 
 _SHORTCUTS = """--config takes a file or a shipped recipe, such as pretrain/broken. Shortcuts:
---recipe demo|tiny|paper, --corpus PATH..., --treebank PATH, --steps N, --devices N, --rate P,
---encoding NAME, --json."""
+--recipe demo|tiny|paper, --corpus PATH..., --treebank PATH, --steps N, --devices N, --rule R,
+--rate P, --paradigms FILE, --pretrained MODEL, --encoding NAME, --json."""
 
 
 class RunCLI(LightningCLI):
@@ -92,11 +96,15 @@ class RunCLI(LightningCLI):
         # A run that failed before its first step has nothing to lose.
         if stored and (stored["finished"] or max(saved, default=0)):
             require_same(self.folder, stored, identity)
-            if stored["finished"]:
+            lost_model = (
+                _has(_as_list(self.options.trainer.callbacks), Export)
+                and not (self.folder / "model").exists()
+            )
+            if stored["finished"] and not (lost_model and saved):
                 announce(f"{self.folder} is finished already.")
                 return
-        step = max(saved, default=0) or None
-        checkpoint = saved[step] if step else None
+        rank_zero_only(remove_unfinished_files)(self.folder)
+        step, checkpoint = last_whole_checkpoint(self.folder)
         if self.options.ckpt_path:
             checkpoint = Path(self.options.ckpt_path)
             step = read_checkpoint(checkpoint)["global_step"]
@@ -138,7 +146,7 @@ class RunCLI(LightningCLI):
             config = {key: identity.get(key) for key in ("settings", "seeds", "synthetic")}
             group = sibling_group(identity)
             loggers.append(wandb_logger(tracking, folder, name, group, config, job))
-        self.trainer = self._trainer_with(loggers)
+        self.trainer = self._trainer_with(loggers, StartChecks(value_hash(identity)))
         arguments = self._prepare_subcommand_kwargs(job) | {"ckpt_path": checkpoint}
         if "verbose" in arguments:
             arguments["verbose"] = False
@@ -151,9 +159,9 @@ class RunCLI(LightningCLI):
             if tracking.mode != "disabled":
                 finish_tracking(failed)
 
-    def _trainer_with(self, loggers: list[Any]) -> Trainer:
+    def _trainer_with(self, loggers: list[Any], checks: StartChecks) -> Trainer:
         given = self.options.trainer
-        callbacks, plugins = _as_list(given.callbacks), _as_list(given.plugins)
+        callbacks, plugins = [checks, *_as_list(given.callbacks)], _as_list(given.plugins)
         if given.enable_progress_bar is not False and not _has(callbacks, ProgressBar):
             callbacks.append(Progress())
         if not _has(plugins, CheckpointIO):

@@ -5,21 +5,38 @@ from typing import Any
 
 import yaml
 
+from datamodules.pretraining.datamodule import PretrainingData
 from datamodules.storage.hashing import value_hash
 
 # Paths are known by the hashes of their content; the rest changes the speed alone.
 _INCIDENTAL_DATA = {"corpus", "treebank", "tokenizer", "model", "workers", "loader_workers"}
-_INCIDENTAL_DATA |= {"tiny_model", "word2vec"}
+_INCIDENTAL_DATA |= {"tiny_model", "word2vec", "paradigms"}
+_INCIDENTAL_MODEL = {"pretrained", "compiled"}
 _DECISIVE_TRAINER = ("max_steps", "max_epochs", "precision")
-_SETS_ARMS_APART = {"rule", "rate", "analyser", "twin", "sources", "layer"}
+_SETS_ARMS_APART = {"rule", "rate", "analyser", "twin", "sources", "layer", "agreement"}
 
 
-def run_settings(resolved_config: str) -> dict[str, Any]:
+# Settings newer than the first stored runs. At these values they are left out, as they were then.
+_LATER_DEFAULTS = {"architecture": "bert", "config": None, "agreement": "ADJ_Gender"}
+
+
+def _decisive(settings: dict[str, Any], incidental: set[str]) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in settings.items()
+        if key not in incidental and (key, value) not in _LATER_DEFAULTS.items()
+    }
+
+
+def run_settings(resolved_config: str, datamodule: Any = None) -> dict[str, Any]:
     config = yaml.safe_load(resolved_config)
     data = (config.get("data") or {}).get("init_args", {})
+    if isinstance(datamodule, PretrainingData):  # What it took from its rule.
+        data |= {"rate": datamodule.rate, "agreement": str(datamodule.target)}
+    model = config["model"].get("init_args", {})
     return {
-        "model": config["model"].get("init_args", {}),
-        "data": {key: value for key, value in data.items() if key not in _INCIDENTAL_DATA},
+        "model": _decisive(model, _INCIDENTAL_MODEL),
+        "data": _decisive(data, _INCIDENTAL_DATA),
         "trainer": {key: config["trainer"].get(key) for key in _DECISIVE_TRAINER},
     }
 
@@ -27,7 +44,9 @@ def run_settings(resolved_config: str) -> dict[str, Any]:
 def run_identity(resolved_config: str, model: Any, data: Any) -> dict[str, Any]:
     """The settings, input hashes and seeds of a run, and whatever else its data reports."""
     identity = data.provenance() if hasattr(data, "provenance") else {}
-    identity["settings"] = run_settings(resolved_config)
+    if hasattr(model, "provenance"):
+        identity["inputs"] = identity.get("inputs", {}) | model.provenance()
+    identity["settings"] = run_settings(resolved_config, data)
     seed = getattr(model, "seed", yaml.safe_load(resolved_config)["seed_everything"])
     identity["seeds"] = {"model": seed, **identity.get("seeds", {})}
     return dict(json.loads(json.dumps(identity)))  # As it will read back from the manifest.

@@ -14,7 +14,13 @@ from datamodules.storage.formats import check_format, read_json
 
 MANIFEST = "manifest.json"
 _PACKAGES = ("gramprobe", "torch", "lightning", "transformers", "tokenizers", "datasets", "numpy")
+_DYING_SECONDS = 2  # A killed run's helpers hold its lock a moment longer.
 _IDENTITY = ("settings", "inputs", "seeds")
+# What a manifest holds only where it is used. Anything else that a folder lacks is newer than it.
+_OPTIONAL = (
+    *("settings.model.architecture", "settings.model.config", "settings.data.agreement"),
+    *("inputs.pretrained", "inputs.rule", "inputs.paradigms"),
+)
 
 
 def package_versions() -> dict[str, str]:
@@ -35,9 +41,10 @@ def read_manifest(folder: Path, kind: str) -> dict[str, Any] | None:
 
 
 def require_same(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
-    """Refuse to mix two experiments in one folder. Settings newer than the folder don't count."""
+    """Refuse to mix two experiments in one folder."""
     old, new = (dict(_flat({key: m.get(key) for key in _IDENTITY})) for m in (stored, wanted))
-    changes = [_change(key, old[key], new.get(key)) for key in old if old[key] != new.get(key)]
+    keys = dict.fromkeys([*old, *(key for key in new if key.startswith(_OPTIONAL))])
+    changes = [_change(k, old.get(k), new.get(k)) for k in keys if old.get(k) != new.get(k)]
     if changes:
         raise UserError(
             f"{folder} holds a run with other inputs or settings:\n  " + "\n  ".join(changes) + "\n"
@@ -63,7 +70,7 @@ def _change(key: str, old: Any, new: Any) -> str:
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", blocking=False)
+    lock = FileLock(folder / ".lock", timeout=_DYING_SECONDS)
     try:
         lock.acquire()
     except Timeout:

@@ -1,10 +1,14 @@
 """Weights & Biases, offline unless the user asks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from lightning.pytorch.loggers import WandbLogger
+
+from datamodules.errors import announce
+
+_PATIENCE_SECONDS = 30
 
 
 @dataclass
@@ -39,9 +43,22 @@ def wandb_logger(
         tags=[arm, "synthetic"] if config.get("synthetic") else [arm],
         config={"arm": arm, **config},
         mode=tracking.mode,
-        settings=wandb.Settings(console="off", disable_git=True, x_save_requirements=False),
+        settings=wandb.Settings(
+            console="off",
+            disable_git=True,
+            x_save_requirements=False,
+            init_timeout=_PATIENCE_SECONDS,
+        ),
     )
     logger._wandb_init.pop("anonymous", None)  # W&B warns of this setting even when it is None.
+    if tracking.mode == "online":
+        try:
+            _ = logger.experiment  # Connects.
+        except wandb.Error as error:
+            cause = str(error).strip().partition("\n")[0]
+            announce(f"W&B can't be reached ({cause}). Logging offline, for `wandb sync` later.")
+            wandb.teardown()
+            return wandb_logger(replace(tracking, mode="offline"), folder, arm, group, config, job)
     return logger
 
 

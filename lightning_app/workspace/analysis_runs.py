@@ -13,6 +13,8 @@ from lightning_app.report.results import Results
 from lightning_app.training.tracking import Tracking, finish_tracking, wandb_logger
 from lightning_app.workspace.metrics import BY_LAYER, BY_STEP, LAYER, OVERLAP, STEP, probe_metric
 
+_FURTHER = ("level/", "causal/", "cka/", "dose/")
+
 
 def log_analysis(results: Results, tracking: Tracking, folder: Path, group: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
@@ -32,15 +34,30 @@ def log_analysis(results: Results, tracking: Tracking, folder: Path, group: str)
         }
         with matplotlib.rc_context(STYLE):
             run.log({OVERLAP: wandb.Image(overlap_heatmaps(results, pairs))})
+        if further := [
+            r for r in results.rows if r["model"] == arm and r["task"].startswith(_FURTHER)
+        ]:
+            run.summary.update(
+                {f"{r['task']}/{r['metric']}": r.get("value") for r in further if "layer" not in r}
+            )
+        if arm == "good":
+            run.log(
+                {"results": _table([r for r in results.rows if r["task"].startswith(_FURTHER)])}
+            )
         finish_tracking()
+
+
+def _table(rows: list[Row]) -> wandb.Table:
+    columns = [*COLUMNS, "other", "layer", "rate"]
+    return wandb.Table(columns=columns, data=[[row.get(key) for key in columns] for row in rows])
 
 
 def log_table(rows: list[Row], tracking: Tracking, folder: Path, name: str, group: str) -> None:
     """Log result rows as one table, and those of the task `test` as metrics too."""
     config = {"synthetic": any(row.get("synthetic") for row in rows)}
     run = wandb_logger(tracking, folder, name, group, config, "analysis").experiment
-    columns = [*COLUMNS, "other", "layer"]
-    table = wandb.Table(columns=columns, data=[[row.get(key) for key in columns] for row in rows])
     tested = [row for row in rows if row["task"] == "test" and "value" in row]
-    run.log({"results": table, **{f"{r['metric']}/{r['model']}": r["value"] for r in tested}})
+    run.log(
+        {"results": _table(rows), **{f"{r['metric']}/{r['model']}": r["value"] for r in tested}}
+    )
     finish_tracking()

@@ -1,26 +1,37 @@
 """The LightningModule that pre-trains a sibling."""
 
-import json
+from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
 from torch.nn import functional
-from transformers import BertConfig
 
 from datamodules.errors import UserError
 from datamodules.models.language_model import LanguageModel
-from datamodules.models.loading import seeded_network
+from datamodules.models.loading import load_model, seeded_network, stored_config
 from datamodules.models.tokenising import tokenizer_files, tokenizer_from_files
 from datamodules.pretraining.batches import MaskedBatch
+from datamodules.pretraining.packing import Packed
 from datamodules.pretraining.randomness import seed_or_global
-from modules.mlm.packed_bert import packed_logits
+from modules.mlm.architectures import dropouts, sibling_config
+from modules.mlm.forward import packed_logits, supports_packing
+
+# A GPU waits on kernel launches, so there one row of attention beats several rectangles.
+_LONGEST_ROW, _ROW_MULTIPLE = 4096, 128
+
+
+def _summed_loss(network: Any, packed: Packed, targets_at: Tensor, targets: Tensor) -> Tensor:
+    # A sum, since the mean over a batch with no masked token is NaN.
+    logits = packed_logits(network, packed, targets_at)
+    return functional.cross_entropy(logits, targets, reduction="sum")
 
 
 class MaskedLanguageModel(LightningModule):
-    """A `BertForMaskedLM` that trains with no padding. The data gives its vocabulary.
+    """A `transformers` masked language model that trains with no padding. The data gives its vocabulary.
 
     Args:
         layers: Transformer layers.
@@ -34,6 +45,11 @@ class MaskedLanguageModel(LightningModule):
         weight_decay: For weight matrices only.
         clip_norm: The largest gradient norm. With none, no clipping.
         seed: Picks the initial weights. With none, `seed_everything`.
+        architecture: A model type such as bert, roberta or modernbert, at the sizes above; or a
+            config's file, folder or Hugging Face name, at its own sizes.
+        config: Further values of that config, such as `{local_attention: 32}`.
+        pretrained: A model to continue from, with its own sizes. Give it as `data.tokenizer` too.
+        compiled: Run the step through `torch.compile`, with CUDA graphs on a GPU.
     """
 
     language_model: LanguageModel
@@ -51,6 +67,10 @@ class MaskedLanguageModel(LightningModule):
         weight_decay: float = 0.01,
         clip_norm: float | None = 1.0,
         seed: int | None = None,
+        architecture: str = "bert",
+        config: dict[str, Any] | None = None,
+        pretrained: str | None = None,
+        compiled: bool = False,
     ) -> None:
         super().__init__()
         if min(layers, heads, hidden_size) < 1 or hidden_size % heads:
@@ -63,6 +83,10 @@ class MaskedLanguageModel(LightningModule):
                 raise UserError(f"model.{name} is a share between 0 and 1, not {share}.")
         if learning_rate <= 0:
             raise UserError(f"model.learning_rate must be positive, not {learning_rate}.")
+        if pretrained and (config or architecture != "bert"):
+            raise UserError(
+                "model.pretrained brings its own architecture and config. Give neither."
+            )
         self.save_hyperparameters(logger=False)
         self.seed = seed_or_global(seed)
         self.network: Any = None
@@ -76,35 +100,61 @@ class MaskedLanguageModel(LightningModule):
             raise UserError("Set model.clip_norm instead of trainer.gradient_clip_val.")
         if self.network is None:
             self.build_for(self.trainer.datamodule)  # type: ignore[attr-defined]
+        self._row_loss = _summed_loss
+        if stage == "fit" and self.hparams["compiled"]:
+            # A graph's replay would overwrite the gradients that wait to be accumulated.
+            mode = "reduce-overhead" if self.trainer.accumulate_grad_batches == 1 else "default"
+            self._row_loss = torch.compile(_summed_loss, mode=mode, dynamic=True)
+
+    def provenance(self) -> dict[str, str]:
+        """Hashes of what the model starts from, where that is more than its settings."""
+        return {"pretrained": self._pretrained.fingerprint()} if self.hparams["pretrained"] else {}
+
+    @cached_property
+    def _pretrained(self) -> LanguageModel:
+        return load_model(self.hparams["pretrained"], "cpu")
 
     def build_for(self, data: Any) -> None:
         """Make the network for a `PretrainingData`'s vocabulary. A Trainer does so by itself."""
-        tokenizer, settings = data.prepared.tokenizer, self.hparams
-        config = BertConfig(
-            vocab_size=len(tokenizer),
-            pad_token_id=tokenizer.pad_token_id,
-            max_position_embeddings=data.max_length,
-            num_hidden_layers=settings["layers"],
-            hidden_size=settings["hidden_size"],
-            intermediate_size=4 * settings["hidden_size"],
-            num_attention_heads=settings["heads"],
-            hidden_dropout_prob=settings["dropout"],
-            attention_probs_dropout_prob=settings["dropout"],
-        )
-        self._build(config, tokenizer, data.prepared.tokens.token_counts, data.synthetic)
+        tokenizer, counts = data.prepared.tokenizer, data.prepared.tokens.token_counts
+        if not self.hparams["pretrained"]:
+            config = sibling_config(self.hparams, tokenizer, data.max_length)
+            self._build(config, tokenizer, counts, data.synthetic)
+            return
+        start, name = self._pretrained, self.hparams["pretrained"]
+        if start.tokenizer.get_vocab() != tokenizer.get_vocab():
+            raise UserError(
+                f"{name} has a vocabulary of its own. Set data.tokenizer to {name} too."
+            )
+        if data.max_length > start.max_length:
+            raise UserError(
+                f"{name} takes {start.max_length} tokens. Lower data.max_length to that."
+            )
+        config = deepcopy(start.network.config)
+        config.update(dropouts(config.to_dict(), self.hparams["dropout"]))
+        self._build(config, tokenizer, counts, data.synthetic)
+        self.network.load_state_dict(start.network.state_dict())
+        del self._pretrained
 
     def _build(self, config: Any, tokenizer: Any, counts: list[int], synthetic: bool) -> None:
         self.network = seeded_network(config, self.seed).train()
         self.language_model = LanguageModel(self.network, tokenizer, 0, counts, synthetic)
+        self._drops = any(isinstance(m, torch.nn.Dropout) and m.p for m in self.network.modules())
 
     def summed_loss(self, batch: MaskedBatch) -> Tensor:
-        # A sum, since the mean over a batch with no masked token is NaN.
-        logits = packed_logits(self.network, batch.packed, batch.targets_at)
-        return functional.cross_entropy(logits, batch.targets, reduction="sum")
+        loss = _summed_loss if batch.packed.masks else self._row_loss
+        return loss(self.network, batch.packed, batch.targets_at, batch.targets)
+
+    def on_before_batch_transfer(self, batch: MaskedBatch, dataloader_idx: int) -> MaskedBatch:
+        wants_row = self.training and (self.device.type == "cuda" or self.hparams["compiled"])
+        if wants_row and len(batch.packed.ids) <= _LONGEST_ROW and supports_packing(self.network):
+            return batch.in_one_row(_ROW_MULTIPLE)
+        return batch
 
     def training_step(self, batch: MaskedBatch, batch_idx: int) -> Tensor:
-        if self.hparams["dropout"]:
-            torch.manual_seed(batch.dropout_seed)
+        if self._drops:
+            generators = torch.cuda if self.device.type == "cuda" else torch
+            generators.manual_seed(batch.dropout_seed)
         return self.summed_loss(batch) * batch.weight
 
     def validation_step(self, batch: MaskedBatch, batch_idx: int) -> None:
@@ -160,9 +210,13 @@ class MaskedLanguageModel(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         facts = checkpoint["gramprobe"]
+        if self._trainer and (progress := checkpoint.get("loops", {}).get("fit_loop")):
+            # Lightning steps by its count of batches, which another accumulation would put out of phase.
+            counts = progress["epoch_loop.batch_progress"]["current"]
+            counts |= dict.fromkeys(counts, facts["step"] * self.trainer.accumulate_grad_batches)
         tokenizer = tokenizer_from_files(facts["tokenizer"])
         if self.network is None:
-            config = BertConfig(**json.loads(facts["config"]))
+            config = stored_config(facts["config"])
             self._build(config, tokenizer, facts["token_counts"], facts["synthetic"])
         elif tokenizer.get_vocab() != self.language_model.tokenizer.get_vocab():
             raise UserError(

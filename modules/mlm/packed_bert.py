@@ -1,61 +1,38 @@
-"""BERT's forward pass on packed sentences, through the `transformers` model's own weights."""
+"""BERT's and RoBERTa's layers on packed sentences, through the `transformers` model's weights."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
-from transformers import BertForMaskedLM
 
+from datamodules.models.linear import linear
 from datamodules.pretraining.packing import Packed
+from modules.mlm.attention import Attention
 
 
-def supports_packing(network: Any) -> bool:
-    positions = getattr(network.config, "position_embedding_type", "absolute")
-    return (
-        type(network) is BertForMaskedLM
-        and positions == "absolute"
-        and not network.config.is_decoder
-    )
-
-
-def packed_logits(network: Any, packed: Packed, read_at: Tensor) -> Tensor:
-    """Vocabulary logits at the tokens `read_at`, equal to those of the padded model."""
-    embeddings = network.bert.embeddings
+def bert_layers(
+    encoder: Any, packed: Packed, read_at: Tensor, edit: Callable[[int, Tensor], Tensor]
+) -> Iterator[Tensor]:
+    """Each layer's states, the embeddings first; those of the last layer at `read_at` alone."""
+    embeddings, attend = encoder.embeddings, Attention.over(packed)
+    # RoBERTa numbers positions from just after the padding id.
+    padding = embeddings.position_embeddings.padding_idx
+    positions = packed.positions if padding is None else packed.positions + padding + 1
     hidden = embeddings.word_embeddings(packed.ids) + embeddings.token_type_embeddings.weight[0]
-    hidden = embeddings.LayerNorm(hidden + embeddings.position_embeddings(packed.positions))
-    hidden = embeddings.dropout(hidden)
-    layers = network.bert.encoder.layer
-    for layer in layers:
-        context = _attend(layer.attention.self, hidden, packed)
-        slots = packed.token_slots
-        if layer is layers[-1]:  # From here on, no token looks at another.
-            slots, hidden = slots[read_at], hidden.index_select(0, read_at)
-        hidden = layer.attention.output(context.index_select(0, slots), hidden)
-        hidden = layer.output(layer.intermediate(hidden), hidden)
-    return network.cls(hidden)
-
-
-def _attend(attention: Any, hidden: Tensor, packed: Packed) -> Tensor:
-    """Attention within each sentence; a row for each slot of the rectangles."""
-    projections = (attention.query, attention.key, attention.value)
-    projected = functional.linear(
-        hidden,
-        torch.cat([projection.weight for projection in projections]),
-        torch.cat([projection.bias for projection in projections]),
-    )
-    slots = projected.index_select(0, packed.slot_tokens)
-    rectangles = slots.split([mask.numel() for mask in packed.masks])
-    contexts = []
-    for rectangle, mask in zip(rectangles, packed.masks, strict=True):
-        shape = (len(mask), mask.shape[-1], 3, attention.num_attention_heads, -1)
-        query, key, value = (part.transpose(1, 2) for part in rectangle.view(shape).unbind(2))
-        context = functional.scaled_dot_product_attention(
-            query,
-            key,
-            value,
-            attn_mask=mask.to(query.dtype),
-            dropout_p=attention.dropout.p if attention.training else 0.0,
+    hidden = embeddings.LayerNorm(hidden + embeddings.position_embeddings(positions))
+    hidden = edit(0, embeddings.dropout(hidden))
+    layers = encoder.encoder.layer
+    for number, layer in enumerate(layers, 1):
+        yield hidden
+        own = layer.attention.self
+        weight = torch.cat([own.query.weight, own.key.weight, own.value.weight])
+        projected = linear(
+            hidden, weight, torch.cat([own.query.bias, own.key.bias, own.value.bias])
         )
-        contexts.append(context.transpose(1, 2).reshape(mask.numel(), -1))
-    return torch.cat(contexts)
+        kept = read_at if number == len(layers) else None  # After that, no token looks at another.
+        context = attend(projected, own.num_attention_heads, own.dropout.p * own.training, kept)
+        hidden = hidden if kept is None else hidden.index_select(0, kept)
+        hidden = layer.attention.output(context, hidden)
+        hidden = edit(number, layer.output(layer.intermediate(hidden), hidden))
+    yield hidden

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from datamodules.models.language_model import LanguageModel
 from datamodules.models.tokenising import Pieces
-from modules.mlm.packed_bert import supports_packing
+from modules.mlm.forward import supports_packing
 from modules.scoring.masked_logits import logits_at
 
 _BATCH_TOKENS = 2048

@@ -1,0 +1,150 @@
+"""Time each hot path beside its peer, in turns, once their outputs agree. Use an idle machine."""
+
+import argparse
+import json
+import platform
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+import torch
+
+from benchmarks.contests import CONTESTS, ON_GPU
+from benchmarks.peers import peer_folder
+from benchmarks.turns import Side
+from datamodules.errors import UserError, announce
+from datamodules.models.linear import linear
+from datamodules.storage.atomic import write_json
+from lightning_app.downloads.folder import data_folder
+from lightning_app.output import print_table
+
+_PAPER_STEPS = 1_000_000
+
+
+def matrix_rate():
+    """Operations a second of the quickest large float32 product that this machine offers."""
+    rows, weight, fastest = torch.randn(2048, 2048), torch.randn(2048, 2048), float("inf")
+    for multiply in (torch.nn.functional.linear, linear) * 6:
+        started = perf_counter()
+        multiply(rows, weight)
+        fastest = min(fastest, perf_counter() - started)
+    return 2 * 2048**3 / fastest
+
+
+def take_turns(name, contest, inputs, options):
+    """Each side's timed rounds."""
+    write_json(file := options.out / "inputs" / f"{name}.json", inputs)
+    functions = {"ours": contest.ours, "peer": contest.peer, **contest.further}
+    with ExitStack() as stack:
+        log, sides = stack.enter_context((options.out / f"{name}.log").open("w")), {}
+        for label, function in functions.items():
+            is_peer = contest.libraries and not label.startswith("ours")
+            sides[label] = Side(function, file, is_peer and peer_folder(contest.libraries), log)
+            stack.callback(sides[label].close)
+        ours, *others = (side.answer()["outputs"] for side in sides.values())
+        for outputs in others:
+            np.testing.assert_allclose(
+                outputs, ours, atol=contest.tolerance, err_msg=f"{name} disagrees"
+            )
+        warm_ups = int(bool(inputs.get("warm_up")))
+        count = warm_ups + inputs.get("rounds", options.rounds)
+        rounds = [[side.take_turn() for side in sides.values()] for _ in range(count)]
+    return dict(zip(sides, zip(*rounds[warm_ups:], strict=True), strict=True))
+
+
+def compared(name, ours, peer):
+    ratios = [theirs["seconds"] / own["seconds"] for own, theirs in zip(ours, peer, strict=True)]
+    row = {"name": name, "ratio": median(ratios), "low": min(ratios), "high": max(ratios)}
+    for prefix, rounds in (("", ours), ("peer_", peer)):
+        row[f"{prefix}seconds"] = median(each["seconds"] for each in rounds)
+        row |= {
+            prefix + k: rounds[-1][k] for k in ("peak_mb", "gpu_mb", "steps") if k in rounds[-1]
+        }
+    return row
+
+
+def rows_of(name, options):
+    contest = CONTESTS[name]
+    inputs = contest.inputs(options)
+    rounds = take_turns(name, contest, inputs, options)
+    ours, peer = rounds["ours"], rounds["peer"]
+    rows = [compared(name, ours, peer) | {"target": None if ON_GPU else contest.target}]
+    for label in contest.further:
+        sides = (rounds[label], peer) if label.startswith("ours") else (ours, rounds[label])
+        rows.append(compared(f"{name}: {label}", *sides))
+    if name == "pretrain-base":
+        for row in rows:
+            row["paper_hours"] = row["seconds"] / inputs["steps"] * _PAPER_STEPS / 3600
+        if not ON_GPU:
+            reached = sum(r["operations"] for r in ours) / sum(r["seconds"] for r in ours)
+            rows[0] |= {"gflops": reached / 1e9, "share_of_matrix_rate": reached / matrix_rate()}
+    return rows
+
+
+def show(machine, rows):
+    print_table(
+        ", ".join(f"{key}: {value}" for key, value in machine.items()),
+        ("name", "times as fast", "spread", "target", "seconds", "peer's", "peak MB", "peer's"),
+        (
+            (
+                *(row["name"], f"{row['ratio']:.2f}", f"{row['low']:.2f} to {row['high']:.2f}"),
+                row.get("target") or "",
+                *(f"{row[key]:.2f}" for key in ("seconds", "peer_seconds")),
+                *(f"{row[key]:,.0f}" for key in ("peak_mb", "peer_peak_mb")),
+            )
+            for row in rows
+        ),
+    )
+    for row in rows:
+        if "gflops" in row:
+            print(
+                f"{row['name']} runs at {row['share_of_matrix_rate']:.0%} of the matrix-multiply rate."
+            )
+        if "paper_hours" in row and "Trainer" not in row["name"]:
+            print(
+                f"{row['name']}: the paper recipe's steps would take {row['paper_hours']:,.1f} hours."
+            )
+
+
+def main():
+    parser, data = argparse.ArgumentParser(description=__doc__), data_folder()
+    add = parser.add_argument
+    add("--out", type=Path, required=True)
+    add("--corpus", nargs="+", default=[str(data / "ruslit"), str(data / "dialogues")])
+    add("--treebank", default=str(data / "taiga"))
+    add("--trees", default=str(data / "ptb-sample"))
+    add("--probed-model", help="(default: an untrained model of the tiny recipe)")
+    add(
+        "--only",
+        nargs="+",
+        choices=CONTESTS,
+        help="measure these again, and keep the folder's others",
+    )
+    add("--rounds", type=int, default=3)
+    options, file = parser.parse_args(), "bench.json"
+    machine = {
+        "processor": platform.machine(),
+        "threads": torch.get_num_threads(),
+        "torch": str(torch.__version__),
+    }
+    machine["gpu"] = torch.cuda.get_device_name() if ON_GPU else "none"
+    stored = json.loads((options.out / file).read_text()) if (options.out / file).exists() else {}
+    rows = stored["rows"] if options.only and stored.get("machine") == machine else []
+    for name in options.only or CONTESTS:
+        announce(f"[{name}]")
+        rows = [row for row in rows if row["name"].partition(":")[0] != name] + rows_of(
+            name, options
+        )
+        write_json(options.out / file, {"format": 1, "machine": machine, "rows": rows})
+    show(machine, rows)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except UserError as error:
+        raise SystemExit(
+            f"error: {error}\n`gramprobe fetch ruslit dialogues taiga ptb-sample` gets the data."
+        ) from None

@@ -1,0 +1,131 @@
+"""What is timed against what, and on which inputs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import torch
+
+from datamodules.models.loading import load_model
+from datamodules.probing.activations import readable, sentence_activations
+from datamodules.probing.collection import collect_tasks
+from datamodules.probing.task import keep_readable
+from datamodules.trees.treebank import read_trees
+from lightning_app.neurons.stack_trainer import StackTrainer
+from lightning_app.training.command import parse
+
+ON_GPU = torch.cuda.is_available()
+_SIZES = {
+    "base": ["--recipe=paper"],
+    "small": ["--recipe=paper", "--model.layers=4", "--model.hidden_size=256", "--model.heads=4"],
+    "tiny": ["--recipe=tiny", "--data.batch_size=32"],
+}
+_STEPS = {"base": 3, "small": 10, "tiny": 50}
+
+
+@dataclass(frozen=True)
+class Contest:
+    """`further` names more sides: variants of ours, and other settings of the peer."""
+
+    ours: str
+    peer: str
+    inputs: Callable
+    target: float | None
+    libraries: str | None = None
+    tolerance: float = 1e-3
+    further: dict[str, str] = field(default_factory=dict)
+
+
+def _fit_arguments(options, size):
+    precision = "16-mixed" if ON_GPU and size != "tiny" else "32-true"
+    return [
+        *("--config=pretrain/good", *_SIZES[size], "--corpus", *options.corpus, "--devices=1"),
+        *(f"--trainer.precision={precision}", f"--data.loader_workers={2 * ON_GPU}"),
+    ]
+
+
+def _pretraining(size, options):
+    arguments = _fit_arguments(options, size)
+    parse("fit", arguments).identity()  # Prepared once, before the sides start.
+    steps, warm_up = (100, 100) if ON_GPU else (_STEPS[size], 2)
+    return {"arguments": arguments, "steps": steps, "warm_up": warm_up, "rounds": options.rounds}
+
+
+def _time_to_loss(options):
+    arguments = ["--config=pretrain/good", "--recipe=tiny", "--corpus", *options.corpus]
+    parse("fit", arguments).identity()
+    return {"arguments": arguments, "steps": 2000, "warm_up": 0, "rounds": 1, "target_loss": 6.3}
+
+
+def _scoring(options):
+    held_out = parse("fit", _fit_arguments(options, "tiny")).datamodule.prepared.held_out
+    sentences = held_out[: 200 if ON_GPU else 8]
+    return {"model": "google-bert/bert-base-multilingual-cased", "sentences": sentences}
+
+
+def _english(model, count, most_words, options):
+    sentences = [list(entry.parse.words) for entry in read_trees(options.trees).entries]
+    sentences = [words for words in sentences if 5 <= len(words) <= most_words]
+    return {"model": model, "sentences": sentences[: count * (10 if ON_GPU else 1)]}
+
+
+def _probes(options):
+    if options.probed_model:
+        model = load_model(options.probed_model)
+    else:  # A probe's cost depends on the model's shape alone.
+        cli = parse("fit", _fit_arguments(options, "tiny"))
+        cli.model.build_for(cli.datamodule)
+        model = replace(cli.model.language_model, network=cli.model.network.eval())
+    tasks = collect_tasks(options.treebank).tasks
+    texts = sorted(readable(model, [example.text for task in tasks for example in task.examples]))
+    activations = sentence_activations(model, texts)
+    splits = [
+        {
+            s: [[activations.rows[t] for t in task.texts(s)], task.labels(s).tolist()]
+            for s in ("tr", "te")
+        }
+        for task in (keep_readable(task, activations.rows) for task in tasks)
+    ]
+    inputs = {"activations": str(activations.file), "texts": texts, "tasks": splits}
+    return inputs | {"treebank": options.treebank, "seeds": len(StackTrainer([]).seeds)}
+
+
+def _training_contest(size, target):
+    further = {"Trainer with length grouping": "pretraining.trainer_grouped"}
+    if ON_GPU and size == "base":
+        further["ours, compiled"] = "pretraining.ours_compiled"
+    elif not ON_GPU and size == "base" and torch.cpu._is_avx512_bf16_supported():
+        further["ours in bf16"] = "pretraining.ours_bf16"
+    inputs = partial(_pretraining, size)
+    return Contest(
+        "pretraining.ours", "pretraining.trainer", inputs, target, "trainer", further=further
+    )
+
+
+CONTESTS = {
+    "pretrain-base": _training_contest("base", 3),
+    "pretrain-small": _training_contest("small", 5),
+    "pretrain-tiny": _training_contest("tiny", 3.5),
+    "time-to-loss": Contest(
+        "pretraining.ours", "pretraining.trainer_grouped", _time_to_loss, None, "trainer"
+    ),
+    "score": Contest("scoring.ours", "scoring.minicons", _scoring, 2.2, "minicons"),
+    "spoil": Contest(
+        "spoiling.ours", "spoiling.loop", lambda o: {"corpus": o.corpus}, 20, tolerance=0
+    ),
+    "activations": Contest(
+        "activations.ours",
+        "activations.neurox",
+        partial(_english, "google-bert/bert-base-cased", 200, 100),
+        2,
+        "neurox",
+    ),
+    # The two draw other initial weights and batches.
+    "probes": Contest("probes.ours", "probes.neurox", _probes, 10, "neurox", tolerance=0.02),
+    "impacts": Contest(
+        "impacts.ours",
+        "impacts.ordered_pairs",
+        partial(_english, "google-bert/bert-base-uncased", 8, 10),
+        2,
+    ),
+}

@@ -1,0 +1,93 @@
+"""Sides that take turns, each in a process of its own, so that each has its own peak memory.
+
+A side is a function of (inputs, turn). It calls `turn.ready` with outputs to compare, and then
+`turn.done` after each round of work. Both wait until the side's next turn.
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from time import perf_counter
+
+
+class Turn:
+    def __init__(self):
+        self._answers = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)  # What the libraries print must not mix with the answers.
+        self.number = -1
+
+    def ready(self, outputs):
+        self._answer({"outputs": outputs})
+
+    def done(self, scale=1.0, **facts):
+        """`scale` is how many times the work just done the whole job is."""
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+            facts["gpu_mb"] = torch.cuda.max_memory_reserved() / 2**20
+        seconds = (perf_counter() - self._started) * scale
+        peak = max(
+            resource.getrusage(who).ru_maxrss
+            for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+        )
+        self._answer(
+            {
+                "seconds": seconds,
+                "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
+                **facts,
+            }
+        )
+
+    @contextmanager
+    def paused(self):
+        began = perf_counter()
+        yield
+        self._started += perf_counter() - began
+
+    def _answer(self, answer):
+        print(json.dumps(answer), file=self._answers, flush=True)
+        if not sys.stdin.readline():
+            os._exit(0)
+        self.number += 1
+        self._started = perf_counter()
+
+
+class Side:
+    def __init__(self, function, inputs, libraries, log):
+        paths = [
+            *([libraries] if libraries else []),
+            Path(__file__).parents[1],
+            os.environ.get("PYTHONPATH"),
+        ]
+        self.name, self._log = function, log
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", "benchmarks.turns", function, inputs],
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, filter(None, paths)))},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+        )
+
+    def answer(self):
+        if not (line := self._process.stdout.readline()):
+            raise SystemExit(f"{self.name} failed. See {self._log.name}.")
+        return json.loads(line)
+
+    def take_turn(self):
+        print(file=self._process.stdin, flush=True)
+        return self.answer()
+
+    def close(self):
+        self._process.stdin.close()
+        self._process.wait()
+
+
+if __name__ == "__main__":
+    module, _, function = sys.argv[1].rpartition(".")
+    turn, inputs = Turn(), json.loads(Path(sys.argv[2]).read_text("utf-8"))
+    getattr(import_module(f"benchmarks.sides.{module}"), function)(inputs, turn)

@@ -1,0 +1,3 @@
+extends: noun-number
+description: the number of nouns, with their agreeing dependents
+dependents: true

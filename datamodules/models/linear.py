@@ -1,0 +1,76 @@
+"""Float32 linear layers through oneDNN, on the processors where PyTorch's own choice is slow.
+
+PyTorch multiplies float32 matrices with Intel's MKL, which leaves AVX-512 unused on AMD's chips.
+The choice goes by the processor and the shapes, never by timing, so that runs repeat exactly.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+# oneDNN builds a kernel for each new shape, which smaller products don't repay.
+_LEAST_WEIGHTS, _LEAST_ROWS = 512 * 512, 32
+
+
+@cache
+def _prefers_onednn() -> bool:
+    processor = Path("/proc/cpuinfo")
+    return (
+        torch.backends.mkldnn.is_available()
+        and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and processor.exists()
+        and "AuthenticAMD" in processor.read_text()
+    )
+
+
+def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+
+
+class OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(rows, weight)
+        return _product(rows, weight, bias)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (rows, weight), needs = context.saved_tensors, context.needs_input_grad
+        return (
+            _product(gradient, weight.T) if needs[0] else None,
+            _product(gradient.T, rows.T) if needs[1] else None,
+            gradient.sum(0) if needs[2] else None,
+        )
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if (
+        not inputs.is_cpu
+        or torch.compiler.is_compiling()
+        or torch.is_autocast_enabled("cpu")
+        or inputs.dtype != torch.float32
+        or weight.numel() < _LEAST_WEIGHTS
+        or inputs.numel() < _LEAST_ROWS * inputs.shape[-1]
+        or not _prefers_onednn()
+    ):
+        return functional.linear(inputs, weight, bias)
+    outputs = OneDnnLinear.apply(inputs.reshape(-1, inputs.shape[-1]), weight, bias)
+    return outputs.view(*inputs.shape[:-1], -1)
+
+
+class _Linear(nn.Linear):
+    def forward(self, inputs: Tensor) -> Tensor:
+        return linear(inputs, self.weight, self.bias)
+
+
+def with_fast_linear_layers(network: Any) -> Any:
+    for module in network.modules():
+        if type(module) is nn.Linear:
+            module.__class__ = _Linear
+    return network

@@ -1,0 +1,100 @@
+"""A rule's slots in Russian text, as the analyser finds them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from datamodules.spoiling.analyser import load_analyser
+from datamodules.spoiling.context import adjective_at, phrase_at
+from datamodules.spoiling.paradigms import Inflection, lookup_form
+from datamodules.spoiling.rules import Rule
+from datamodules.spoiling.russian import Reading, check_rule, inflect_reading, readings
+from datamodules.spoiling.slots import Slot, as_written, with_dependents
+from datamodules.text.words import WORD
+
+_REMEMBERED_WORDS = 500_000
+
+
+class _Word(NamedTuple):
+    """What the census counts a word as, and its forms by its first reading."""
+
+    counted_as: tuple[str, ...]
+    forms: Inflection | None = None
+
+
+class RunningText:
+    """Each word type is analysed once."""
+
+    def __init__(self, rule: Rule, analyser: str) -> None:
+        check_rule(rule)
+        self._rule, self._name, self._analyser = rule, analyser, load_analyser(analyser)
+        self._written = lru_cache(_REMEMBERED_WORDS)(self._as_written)
+        self._word = lru_cache(_REMEMBERED_WORDS)(self._analyse)
+        self._readings = lru_cache(_REMEMBERED_WORDS // 5)(self._all_readings)
+        self._inflected = lru_cache(_REMEMBERED_WORDS // 5)(self._inflect)
+
+    def slots(self, text: str, annotation: object = None) -> Iterator[Slot]:
+        if self._rule.strict or self._rule.dependents:
+            yield from self._in_context(text)
+            return
+        for position, match in enumerate(WORD.finditer(text)):
+            if forms := self._written(match[0]).forms:
+                yield Slot(position, match.span(), forms)
+
+    def count(self, texts: list[str], counts: Counter[str]) -> None:
+        for word, times in Counter(WORD.findall("\n".join(texts))).items():
+            for kind in self._written(word).counted_as:
+                counts[kind] += times
+
+    def _as_written(self, written: str) -> _Word:
+        word = self._word(lookup_form(written))
+        return word._replace(forms=as_written(word.forms, written)) if word.forms else word
+
+    def _analyse(self, word: str) -> _Word:
+        if not (found := readings(word, self._name)):
+            return _Word(("words",))
+        first, counted_as = found[0], ["words", "cyrillic"]
+        if len(word) > 3:  # Short words are shared among the Slavic languages.
+            counted_as += ["long", "known"] if self._analyser.word_is_known(word) else ["long"]
+        if first.part_of_speech == "ADJ":
+            tag = first.analysis.tag
+            counted_as.append(
+                f"{tag.POS} {'plur' if 'plur' in first.tags else f'sing {tag.gender}'}"
+            )
+        applies = self._rule.applies_to(first.part_of_speech, first.features)
+        forms = inflect_reading(first, word, self._rule.feature) if applies else None
+        return _Word(tuple(counted_as), forms)
+
+    def _all_readings(self, written: str) -> list[Reading]:
+        return readings(lookup_form(written), self._name)
+
+    def _inflect(
+        self, written: str, number: int, known: tuple[tuple[str, str], ...] | None
+    ) -> Inflection:
+        """`known` is None for a head, and for a dependent holds what its head tells of it."""
+        reading, word = self._readings(written)[number], lookup_form(written)
+        forms = inflect_reading(reading, word, self._rule.feature, dict(known or ()))
+        return as_written(forms, written, visible_only=known is None)
+
+    def _in_context(self, text: str) -> Iterator[Slot]:
+        words: list[list[Reading] | None] = []
+        matches, stop = {}, 0
+        for match in WORD.finditer(text):
+            words += [None] * bool(text[stop : match.start()].strip())
+            matches[len(words)], stop = match, match.end()
+            words.append(self._readings(match[0]))
+
+        def forms(at: int, reading: Reading, known: tuple | None = None) -> Inflection:
+            return self._inflected(matches[at][0], (words[at] or []).index(reading), known)
+
+        for position, (at, match) in enumerate(matches.items()):
+            head: Reading | None
+            if self._rule.strict:
+                head, modifiers = adjective_at(words, at, match[0].istitle()), dict[int, Reading]()
+            else:
+                head, modifiers = phrase_at(words, at) or (None, {})
+            if head and self._rule.applies_to(head.part_of_speech, head.features):
+                known = tuple(head.features.items())
+                dependents = [(matches[p].span(), forms(p, r, known)) for p, r in modifiers.items()]
+                yield with_dependents(Slot(position, match.span(), forms(at, head)), dependents)

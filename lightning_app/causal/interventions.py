@@ -1,0 +1,107 @@
+"""What a model loses when a category is taken out of it, beside random changes of the same size."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import accumulate
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from datamodules.agreement.pairs import Pair
+from datamodules.models.language_model import LanguageModel
+from datamodules.probing.activations import Activations
+from datamodules.probing.word_activations import word_readings
+from datamodules.probing.word_tasks import WordTask
+from datamodules.storage.results import Row
+from modules.causal.ablation import ablating, random_like
+from modules.causal.erasure import erasing, fit_eraser, scrub
+from modules.mlm.forward import Edit, editing
+from modules.neurons.ranking import top_neurons
+from modules.scoring.agreement import pair_outcomes, summarise
+from modules.scoring.likelihood import score_sentences
+from modules.statistics.repeats import over_repeats, share_over_repeats
+
+_SCRUBBED_TOKENS = 40_000  # They pass through the model at once.
+
+
+@dataclass(frozen=True)
+class Intervention:
+    """`size` is the neurons held, or the directions erased in each layer."""
+
+    name: str
+    size: int
+    targeted: Edit
+    random: Sequence[Edit]
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """The tests that a model takes under each intervention."""
+
+    pairs: Sequence[Pair]
+    texts: Sequence[str]
+
+    def of(self, model: LanguageModel) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """For each measure, its sentences' sums and weights."""
+        agreement = summarise(model, self.pairs, pair_outcomes(model, self.pairs))
+        scores = [score for score in score_sentences(model, self.texts) if score.pll is not None]
+        losses, pieces = np.array([(-(score.pll or 0), score.subwords) for score in scores]).T
+        return {"agreement": (agreement.earned, agreement.weights), "log_pppl": (losses, pieces)}
+
+
+def interventions_at(
+    site: str,
+    model: LanguageModel,
+    words: WordTask,
+    activations: Activations,
+    weights: np.ndarray,
+    mass: float,
+    draws: int,
+) -> Iterator[Intervention]:
+    """`weights` are those of the site's probes, one for each seed. All is fitted on training words."""
+    training = [word for word in words.words if word.split == "tr"]
+    states = activations.of([word.key for word in training]).reshape(
+        len(training), activations.layers, -1
+    )
+    top, means = top_neurons(np.abs(weights).mean(0), mass), states.mean(0)
+    randoms = [np.random.default_rng(draw) for draw in range(draws)]
+    others = [ablating(random_like(top, activations.width, random), means) for random in randoms]
+    yield Intervention(f"ablation/{site}", len(top), ablating(top, means), others)
+
+    readings = word_readings(model, training, masked=site == "masked")
+    count = sum(tokens <= _SCRUBBED_TOKENS for tokens in accumulate(len(r.ids) for r in readings))
+    classes, labels = np.unique([word.label for word in training[:count]], return_inverse=True)
+    inputs = [np.array(reading.ids) for reading in readings[:count]]
+    erasers = scrub(model.network, inputs, [r.positions for r in readings[:count]], labels)
+    layers = torch.from_numpy(states[:count]).unbind(1)
+    shuffles = [random.permutation(labels) for random in randoms]
+    others = [erasing([fit_eraser(layer, shuffled) for layer in layers]) for shuffled in shuffles]
+    yield Intervention(f"erasure/{site}", len(classes) - 1, erasing(erasers), others)
+
+
+def intervention_rows(
+    model: LanguageModel, behaviour: Behaviour, interventions: Iterator[Intervention]
+) -> Iterator[Row]:
+    def under(edit: Edit) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        with editing(model.network, edit):
+            return behaviour.of(model)
+
+    for measure, (sums, weights) in behaviour.of(model).items():
+        yield {"task": "causal/intact", **_score(measure, "", sums, weights)}
+    for each in interventions:
+        edits = tqdm([each.targeted, *each.random], each.name, leave=False, disable=None)
+        (targeted, *random), place = map(under, edits), {"task": f"causal/{each.name}"}
+        yield {**place, "metric": "size", "value": each.size}
+        for measure, (sums, weights) in targeted.items():
+            controls = np.stack([draw[measure][0] for draw in random])
+            yield {**place, **_score(measure, "", sums, weights)}
+            yield {**place, **_score(measure, "_random", controls, weights)}
+            beyond, p = over_repeats(sums - controls, weights)
+            yield {**place, "metric": f"{measure}_beyond_random", **asdict(beyond), "p": p}
+
+
+def _score(measure: str, suffix: str, sums: np.ndarray, weights: np.ndarray) -> Row:
+    if measure == "agreement":
+        return {"metric": f"agreement{suffix}", **asdict(share_over_repeats(sums, weights))}
+    return {"metric": f"perplexity{suffix}", **asdict(over_repeats(sums, weights)[0].exp())}

@@ -1,0 +1,1 @@
+"""Unsupervised trees for a treebank or a text, and the reappraisal of perturbed masking."""

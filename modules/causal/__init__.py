@@ -1,0 +1,1 @@
+"""Changes to a running model: ablating neurons and erasing a category."""

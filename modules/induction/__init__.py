@@ -1,0 +1,1 @@
+"""Trees without supervision: perturbed masking, MART and their baselines."""

@@ -1,0 +1,124 @@
+"""Kill training at seeded random moments, and check that every run ends as an unbroken one does."""
+
+import argparse
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from datamodules.synthetic.files import synthetic_corpus, synthetic_treebank
+from tests.support import fit_arguments, same_weights
+
+STEPS = 150
+_KILLS_IN_A_RUN = 5
+_CALLBACKS = [
+    {"class_path": "callbacks.TrainingLog"},
+    {"class_path": "callbacks.PseudoPerplexity", "init_args": {"sentences": 3}},
+    {"class_path": "callbacks.Export"},
+    # So often that many kills land inside a save.
+    {"class_path": "callbacks.Checkpoints", "init_args": {"minutes": 0.001}},
+]
+HARD = [
+    f"--steps={STEPS}",
+    "--model.dropout=0.1",
+    "--data.loader_workers=2",
+    "--trainer.accumulate_grad_batches=2",
+    "--trainer.log_every_n_steps=4",
+    f"--trainer.callbacks={json.dumps(_CALLBACKS)}",
+]
+
+
+def start(out, corpus, treebank, *more, **options):
+    command = [
+        sys.executable,
+        "-m",
+        "lightning_app",
+        *fit_arguments("broken", out, corpus, treebank, *HARD, *more),
+    ]
+    options["env"] = {**os.environ, "OMP_NUM_THREADS": "1", **options.get("env", {})}
+    with out.with_suffix(".log").open("a") as log:
+        return subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **options)
+
+
+def wait_for_step(process, out, step):
+    """Until this process, and not an earlier one, saves a checkpoint at that step or later."""
+    earlier = set(out.glob("checkpoints/*.ckpt"))
+    while process.poll() is None:
+        saved = set(out.glob("checkpoints/*.ckpt")) - earlier
+        if any(int(file.stem.partition("-")[2]) >= step for file in saved):
+            return
+        time.sleep(0.005)
+
+
+def logs(folder):
+    metrics = (folder / "metrics.csv").read_text("utf-8").splitlines()
+    return [line for line in metrics if "per_second" not in line], (
+        folder / "results.csv"
+    ).read_bytes()
+
+
+def killed_run(out, corpus, treebank, ranks, kills, seed):
+    """Train to the end through `kills` signals, to the first rank alone or to the whole job."""
+    draw = random.Random(seed)
+    for step in sorted(draw.sample(range(0, STEPS - 30, 4), kills)):
+        process = start(out, corpus, treebank, f"--devices={ranks}")
+        wait_for_step(process, out, step)
+        time.sleep(draw.uniform(0, 0.05))
+        number = draw.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+        draw.choice([os.kill, os.killpg])(process.pid, number)
+        assert process.wait(120), f"{number.name} near step {step} gave exit status 0"
+    assert not start(out, corpus, treebank, f"--devices={ranks}").wait(), out.with_suffix(
+        ".log"
+    ).read_text()
+    return out
+
+
+def assert_same_run(first, second):
+    assert same_weights(first, second), f"{first} ended with other weights"
+    assert logs(first) == logs(second), f"{first} logged other values or steps"
+    assert not list(first.glob("**/*.partial"))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=30, help="for each number of ranks")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=max((os.cpu_count() or 1) // 2, 1))
+    options, folder = parser.parse_args(), Path(tempfile.mkdtemp(prefix="chaos-"))
+    corpus, treebank = folder / "corpus.txt", synthetic_treebank()
+    corpus.write_text("\n".join(synthetic_corpus().read_text("utf-8").split("\n")[:600]), "utf-8")
+    counts = [min(left, _KILLS_IN_A_RUN) for left in range(options.kills, 0, -_KILLS_IN_A_RUN)]
+    print(f"Runs and their logs are in {folder}", flush=True)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        runs = {
+            ranks: [
+                pool.submit(
+                    killed_run,
+                    folder / name,
+                    corpus,
+                    treebank,
+                    ranks,
+                    kills,
+                    f"{options.seed} {name}",
+                )
+                for number, kills in enumerate([0, *counts])
+                for name in [f"ranks-{ranks}-run-{number}"]
+            ]
+            for ranks in (1, 2)
+        }
+        for ranks, (unbroken, *killed) in runs.items():
+            for run in killed:
+                assert_same_run(run.result(), unbroken.result())
+            print(
+                f"{ranks} rank(s): {len(killed)} runs killed {sum(counts)} times equal the unbroken run."
+            )
+
+
+if __name__ == "__main__":
+    main()
