@@ -213,7 +213,8 @@ class MaskedLanguageModel(LightningModule):
         if self._trainer and (progress := checkpoint.get("loops", {}).get("fit_loop")):
             # Lightning steps by its count of batches, which another accumulation would put out of phase.
             counts = progress["epoch_loop.batch_progress"]["current"]
-            counts |= dict.fromkeys(counts, facts["step"] * self.trainer.accumulate_grad_batches)
+            shift = facts["step"] * self.trainer.accumulate_grad_batches - counts["ready"]
+            counts |= {stage: count + shift for stage, count in counts.items()}
         tokenizer = tokenizer_from_files(facts["tokenizer"])
         if self.network is None:
             config = stored_config(facts["config"])
