@@ -2,6 +2,8 @@
 
 import csv
 import json
+import random
+import shutil
 import struct
 import subprocess
 import sys
@@ -48,6 +50,17 @@ def same_weights(first, second):
     return all(ours[name].equal(theirs[name]) for name in ours)
 
 
+def unfinished_copy(finished, folder, step):
+    """The run as a kill just after that step's checkpoint leaves it, but with all its logs."""
+    shutil.copytree(finished, folder, ignore=shutil.ignore_patterns("model", "wandb"))
+    for file in folder.glob("checkpoints/*.ckpt"):
+        if int(file.stem.partition("-")[2]) > step:
+            file.unlink()
+    manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"finished": False}))
+    return folder
+
+
 def logged(folder, metric):
     with (folder / "metrics.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["metric"] == metric]
@@ -65,6 +78,29 @@ def conllu(*sentences):
         ]
         blocks.append("\n".join(rows) + "\n\n")
     return "".join(blocks)
+
+
+def spanish(count, seed=0):
+    """CoNLL-U sentences such as "Las casas rojas caen hoy aquí"."""
+    nouns = {"Masc": "gato perro libro vaso carro plato", "Fem": "casa mesa silla vaca carta piedra"}
+    adjectives = "roj blanc nuev viej alt baj car buen mal larg cort lind fe rar lent"
+    draw, lines = random.Random(seed), []
+    for _ in range(count):
+        gender, number = draw.choice(["Masc", "Fem"]), draw.choice(["Sing", "Plur"])
+        noun, stem = draw.choice(nouns[gender].split()), draw.choice(adjectives.split())
+        vowel, s, both = "oa"[gender == "Fem"], "s" * (number == "Plur"), f"Gender={gender}|Number={number}"
+        verb = draw.choice(["cae", "llega", "sale", "queda"])
+        words = [
+            ("El" if vowel + s == "o" else f"L{vowel}{s}", "el", "DET", both, 2, "det"),
+            (noun + s, noun, "NOUN", both, 4, "nsubj"),
+            (stem + vowel + s, stem + "o", "ADJ", both, 2, "amod"),
+            (verb + "n" * bool(s), verb + "r", "VERB", f"Number={number}", 0, "root"),
+            *((w, w, "ADV", "_", 4, "advmod") for w in draw.sample(["hoy", "aquí", "ya", "así"], 2)),
+        ]
+        for n, (form, lemma, upos, features, head, relation) in enumerate(words, 1):
+            lines.append(f"{n}\t{form}\t{lemma}\t{upos}\t_\t{features}\t{head}\t{relation}\t_\t_")
+        lines.append("")
+    return "\n".join(lines)
 
 
 def wandb_records(file):

@@ -76,6 +76,8 @@ def _text(file: TextFile) -> _Vectors:
     promised = width = count = 0
     for number, line in enumerate(read_lines(file), 1):
         cells = [cell for cell in line.replace("\t", " ").split(" ") if cell]
+        if len(cells) != width + 1:  # Otherwise a no-break space is part of its word.
+            cells = line.split()
         if not width and len(cells) == 2 and all(cell.isdecimal() for cell in cells):
             promised, width = map(int, cells)
         elif cells:

@@ -10,6 +10,7 @@ _EXPECTED = (
     ".*Total length of `list` across ranks is zero",  # No validation loop while fitting.
     ".*resuming from a checkpoint that ended before the epoch ended",  # Batches follow the step.
     ".*It is recommended to use `self.log.*sync_dist",  # Each rank reads all held-out text.
+    ".*overridden `on_before_batch_transfer` in `LightningModule`",  # Whose own is used.
     ".*isinstance.treespec, LeafSpec.*",
 )
 

@@ -2,17 +2,19 @@ import lzma
 import unicodedata
 from collections import Counter
 
+from functools import cache
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from datamodules import Spoiler, UserError
 from datamodules.spoiling.analyser import load_analyser
-from datamodules.spoiling.spoiler import shared_spoiler
 from datamodules.text.normalising import normalise
 from datamodules.text.words import WORD
 from lightning_app import run
 
+shared_spoiler = cache(Spoiler)
 CASES = {
     "Это новая книга.": {"Это новый книга.", "Это новое книга."},
     "Новая книга лежит.": {"Новый книга лежит.", "Новое книга лежит."},

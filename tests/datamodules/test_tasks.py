@@ -5,11 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from datamodules import UserError
-from datamodules.probing.activations import extract, readable, sentence_activations
+from datamodules.probing.activations import readable, sentence_activations
 from datamodules.probing.collection import collect_tasks
 from datamodules.probing.senteval import Example, read_senteval
 from datamodules.probing.task import make_task
 from datamodules.probing.treebank_tasks import examples_by_category
+from datamodules.probing.word_activations import word_activations
+from datamodules.probing.word_tasks import LabelledWord
 from datamodules.text.files import TextFile
 from datamodules.ud.treebank import read_treebank
 from lightning_app import run
@@ -157,9 +159,9 @@ def test_unknown_pieces_double_spaces_and_invisible_characters_shift_nothing(mod
     assert "[UNK]" in model.tokenizer.tokenize(text)
     assert model.tokenizer.tokenize(text)[-1 - len(pieces) : -1] == pieces
     expected = states(model, text)[:, -2 - len(pieces) : -2].mean(1)
-    np.testing.assert_allclose(
-        np.load(extract(model, [text], [(start, start + 5)]))[0], expected, atol=1e-5
-    )
+    words = [LabelledWord("tr", "", text, span, "") for span in ((0, 2), (start, start + 5))]
+    found = word_activations(model, words, masked=False).of([words[1].key])
+    np.testing.assert_allclose(found[0], expected.ravel(), atol=1e-5)
 
 
 def test_a_sentence_that_the_model_cannot_take_whole_is_not_readable(model):

@@ -16,7 +16,7 @@ from lightning_app import run
 from lightning_app.training.command import parse
 from lightning_app.training.manifest import sole_writer
 from modules import MaskedLanguageModel
-from tests.support import PROGRAM, fit, fit_arguments, logged, same_weights, shell
+from tests.support import PROGRAM, fit, fit_arguments, logged, same_weights, shell, unfinished_copy
 
 
 def test_broken_at_rate_zero_is_good_bit_for_bit(small_run, tmp_path, corpus, treebank):
@@ -101,13 +101,7 @@ def test_a_stopped_run_resumes_to_the_unbroken_runs_weights_and_logs(tmp_path, c
 
 @pytest.mark.parametrize("last", [27, 30])
 def test_a_killed_run_logs_no_step_twice(small_run, tmp_path, corpus, treebank, last):
-    killed = shutil.copytree(
-        small_run, tmp_path / "run", ignore=shutil.ignore_patterns("model", "wandb")
-    )
-    if last < 30:
-        (killed / "checkpoints" / "step-0000030.ckpt").unlink()
-    manifest = json.loads((killed / "manifest.json").read_text("utf-8"))
-    (killed / "manifest.json").write_text(json.dumps(manifest | {"finished": False}))
+    killed = unfinished_copy(small_run, tmp_path / "run", last)
     fit("good", killed, corpus, treebank)
     assert same_weights(killed, small_run)
     assert logged(killed, "train/loss") == logged(small_run, "train/loss")

@@ -1,0 +1,198 @@
+import ctypes
+import os
+import resource
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from datamodules import PretrainingData, UserError, load_model
+from datamodules.models.devices import require_usable
+from lightning_app.training.tracking import Tracking, finish_tracking, wandb_logger
+from tests import chaos
+from tests.support import fit, fit_arguments, logged, same_weights, shell, unfinished_copy
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
+
+
+def test_a_killed_run_ends_as_an_unbroken_one(tmp_path, corpus, treebank):
+    fit("broken", tmp_path / "whole", corpus, treebank, *chaos.HARD)
+    killed = chaos.killed_run(tmp_path / "killed", corpus, treebank, 1, 2, seed=0)
+    chaos.assert_same_run(killed, tmp_path / "whole")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def two_nodes(out, corpus, treebank):
+    """Each is the process that torchrun starts on a node, with the variables that it sets."""
+    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
+    shared |= {"LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "1", "TORCHELASTIC_RUN_ID": "test"}
+    return [
+        chaos.start(out, corpus, treebank, "--trainer.num_nodes=2", env={**shared, "RANK": n, "GROUP_RANK": n})
+        for n in "01"
+    ]
+
+
+def test_a_dead_node_ends_the_job_and_two_nodes_resume_to_torchruns_weights(tmp_path, corpus, treebank):
+    whole, killed = tmp_path / "whole", tmp_path / "killed"
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
+    torchrun += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+    arguments = fit_arguments("broken", whole, corpus, treebank, *chaos.HARD, "--trainer.num_nodes=2")
+    nodes = [subprocess.Popen([*torchrun, f"--node-rank={n}", "-m", "lightning_app", *arguments]) for n in "01"]
+    assert [node.wait(300) for node in nodes] == [0, 0]
+
+    first, second = two_nodes(killed, corpus, treebank)
+    chaos.wait_for_step(first, killed, 50)
+    second.kill()
+    assert (first.wait(60) != 0, second.wait()) == (True, -signal.SIGKILL)
+    assert [node.wait(300) for node in two_nodes(killed, corpus, treebank)] == [0, 0]
+    chaos.assert_same_run(killed, whole)
+
+
+@pytest.mark.parametrize("damage", ["truncated", "overwritten"])
+def test_a_damaged_checkpoint_is_passed_over_and_written_again(small_run, tmp_path, corpus, treebank, damage, capsys):
+    folder = unfinished_copy(small_run, tmp_path / "run", 27)
+    file = folder / "checkpoints" / "step-0000027.ckpt"
+    half = len(content := file.read_bytes()) // 2
+    file.write_bytes(content[:half] + (b"\xff" * 999 + content[half + 999 :]) * (damage != "truncated"))
+    (left := folder / "checkpoints" / ".step-0000030.ckpt.1.partial").write_bytes(content[:half])
+    fit("good", folder, corpus, treebank)
+    assert "step-0000027.ckpt is damaged" in capsys.readouterr().err
+    assert same_weights(folder, small_run)
+    assert (load_model(file).step, left.exists()) == (27, False)
+
+
+def test_another_accumulation_resumes_on_the_same_batches(small_run, tmp_path, corpus, treebank):
+    folder = unfinished_copy(small_run, tmp_path / "run", 21)
+    fit("good", folder, corpus, treebank, "--trainer.accumulate_grad_batches=4")
+    np.testing.assert_allclose(logged(folder, "train/loss"), logged(small_run, "train/loss"), rtol=1e-4)
+
+
+def test_a_deleted_model_folder_is_exported_again(small_run, tmp_path, corpus, treebank):
+    folder = shutil.copytree(small_run, tmp_path / "run", ignore=shutil.ignore_patterns("model", "wandb"))
+    fit("good", folder, corpus, treebank)
+    assert same_weights(folder, small_run)
+
+
+@linux_only
+def test_a_full_disk_keeps_what_was_finished_and_says_what_to_do(small_run, tmp_path, corpus, treebank):
+    folder = unfinished_copy(small_run, tmp_path / "run", 24)
+
+    def nearly_full():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    done = shell(*fit_arguments("good", folder, corpus, treebank), preexec_fn=nearly_full)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert "step-0000027.ckpt'. Free some space" in done.stderr
+    fit("good", folder, corpus, treebank)
+    assert same_weights(folder, small_run)
+
+
+@linux_only
+def test_a_read_only_folder_says_what_to_do(tmp_path, corpus):
+    (tmp_path / "out.txt").write_text("earlier")
+    tmp_path.chmod(0o555)
+
+    def without_roots_exemption():
+        ctypes.CDLL(None).prctl(24, 1)  # PR_CAPBSET_DROP, CAP_DAC_OVERRIDE
+
+    done = shell("spoil", corpus, "--out", tmp_path / "out.txt", preexec_fn=without_roots_exemption)
+    assert (done.returncode, (tmp_path / "out.txt").read_text()) == (2, "earlier")
+    assert "Change its permissions" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["ids", "contents.json"])
+def test_a_damaged_cache_is_built_again(tmp_path, corpus, monkeypatch, capsys, name):
+    monkeypatch.setenv("GRAMPROBE_CACHE", str(tmp_path))
+    tokens = PretrainingData(str(corpus), vocab_size=200).prepared.tokens
+    before = tokens.open().ids.copy()
+    (tokens.folder / name).write_bytes(bytes((tokens.folder / name).stat().st_size))
+    assert np.array_equal(PretrainingData(str(corpus), vocab_size=200).prepared.tokens.open().ids, before)
+    assert "is damaged; building it again" in capsys.readouterr().err
+
+
+def test_two_processes_that_need_one_cache_entry_build_it_once(tmp_path):
+    script = (
+        "import time; from datamodules.storage.cache import cached_folder;"
+        "cached_folder('x', 1, lambda into: (print('built'), time.sleep(1)))"
+    )
+    options = {"env": {**os.environ, "GRAMPROBE_CACHE": str(tmp_path)}, "stdout": subprocess.PIPE}
+    both = [subprocess.Popen([sys.executable, "-c", script], **options) for _ in range(2)]
+    assert sorted(each.communicate()[0].strip() for each in both) == [b"", b"built"]
+
+
+def test_weights_that_are_no_numbers_never_replace_a_good_checkpoint(tmp_path, corpus, treebank):
+    rarely_logged = [*chaos.HARD, "--trainer.log_every_n_steps=100", "--data.loader_workers=0", "--steps=1000"]
+    rarely_logged[-4] = rarely_logged[-4].replace("0.001", "0")
+    with pytest.raises(UserError, match="weights are not numbers"):
+        fit("good", tmp_path, corpus, treebank, *rarely_logged, "--model.learning_rate=1e30")
+    for file in tmp_path.glob("checkpoints/*.ckpt"):
+        assert all(weight.isfinite().all() for weight in load_model(file).network.parameters())
+
+
+def test_unreachable_wandb_falls_back_to_offline(tmp_path, monkeypatch, capsys):
+    import wandb
+
+    wandb.teardown()
+    monkeypatch.setattr("lightning_app.training.tracking._PATIENCE_SECONDS", 2)
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{refusing.getsockname()[1]}")
+        monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
+        monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+        wandb_logger(Tracking("online"), tmp_path, "good", "group", {}, "fit").log_metrics({"x": 1}, 0)
+        finish_tracking()
+        wandb.teardown()
+    assert "Logging offline" in capsys.readouterr().err
+    assert list(tmp_path.glob("wandb/offline-run-*/*.wandb"))
+
+
+@pytest.mark.parametrize(
+    ("card", "built", "precision", "remedy"),
+    [
+        ((7, 0), ["sm_75", "sm_90", "compute_120"], "16-mixed", "no kernels.*whl/cu126"),
+        ((7, 0), ["sm_70", "sm_90"], "bf16-mixed", "precision=16-mixed"),
+        ((12, 0), ["sm_70", "sm_90"], "32-true", "no kernels.*whl/cu130"),
+    ],
+)
+def test_a_gpu_that_cannot_do_the_work_gets_its_remedy(monkeypatch, card, built, precision, remedy):
+    monkeypatch.setattr("torch.cuda.get_device_name", lambda _: "card")
+    monkeypatch.setattr("torch.cuda.get_device_capability", lambda _: card)
+    monkeypatch.setattr("torch.cuda.get_arch_list", lambda: built)
+    with pytest.raises(UserError, match=remedy):
+        require_usable(torch.device("cuda"), precision)
+    monkeypatch.setattr("torch.cuda.get_device_capability", lambda _: (9, 0))
+    require_usable(torch.device("cuda"), precision)
+
+
+class Marker:
+    def __init__(self, file):
+        self.file = file
+
+    def __reduce__(self):
+        return Path.touch, (self.file,)
+
+
+def test_loading_runs_no_code_from_a_checkpoint_or_a_model(small_run, tmp_path):
+    ran = tmp_path / "ran"
+    torch.save({"gramprobe": Marker(ran)}, tmp_path / "bad.ckpt")
+    folder = shutil.copytree(small_run / "model", tmp_path / "model")
+    config = (folder / "config.json").read_text()
+    (folder / "config.json").write_text(config.replace("{", '{"attn_implementation": "no/such-kernel",', 1))
+    assert load_model(folder).network.config._attn_implementation == "sdpa"
+    (folder / "own.py").write_text(f"open({str(ran)!r}, 'w')")
+    (folder / "config.json").write_text('{"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}')
+    for name in (tmp_path / "bad.ckpt", folder):
+        with pytest.raises(UserError):
+            load_model(name)
+    assert not ran.exists()
