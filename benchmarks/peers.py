@@ -7,10 +7,11 @@ from pathlib import Path
 
 _FOLDER = Path(__file__).parents[1] / ".venv-peers"
 _TRANSFORMERS_4 = "transformers==4.57.6 tokenizers==0.22.2 huggingface_hub==0.36.2"
+_SCIKIT_LEARN = "scikit-learn imbalanced-learn sklearn-compat threadpoolctl"
 _PACKAGES = {
     "trainer": "accelerate==1.15.0 psutil",
     "minicons": f"minicons==0.3.39 wonderwords {_TRANSFORMERS_4}",
-    "neurox": f"neurox==1.0.9 h5py scikit-learn imbalanced-learn sklearn-compat threadpoolctl {_TRANSFORMERS_4}",
+    "neurox": f"neurox==1.0.9 h5py {_SCIKIT_LEARN} {_TRANSFORMERS_4}",
 }
 
 

@@ -82,20 +82,30 @@ def conllu(*sentences):
 
 def spanish(count, seed=0):
     """CoNLL-U sentences such as "Las casas rojas caen hoy aquí"."""
-    nouns = {"Masc": "gato perro libro vaso carro plato", "Fem": "casa mesa silla vaca carta piedra"}
+    nouns = {
+        "Masc": "gato perro libro vaso carro plato",
+        "Fem": "casa mesa silla vaca carta piedra",
+    }
     adjectives = "roj blanc nuev viej alt baj car buen mal larg cort lind fe rar lent"
     draw, lines = random.Random(seed), []
     for _ in range(count):
         gender, number = draw.choice(["Masc", "Fem"]), draw.choice(["Sing", "Plur"])
         noun, stem = draw.choice(nouns[gender].split()), draw.choice(adjectives.split())
-        vowel, s, both = "oa"[gender == "Fem"], "s" * (number == "Plur"), f"Gender={gender}|Number={number}"
+        vowel, s, both = (
+            "oa"[gender == "Fem"],
+            "s" * (number == "Plur"),
+            f"Gender={gender}|Number={number}",
+        )
         verb = draw.choice(["cae", "llega", "sale", "queda"])
         words = [
             ("El" if vowel + s == "o" else f"L{vowel}{s}", "el", "DET", both, 2, "det"),
             (noun + s, noun, "NOUN", both, 4, "nsubj"),
             (stem + vowel + s, stem + "o", "ADJ", both, 2, "amod"),
             (verb + "n" * bool(s), verb + "r", "VERB", f"Number={number}", 0, "root"),
-            *((w, w, "ADV", "_", 4, "advmod") for w in draw.sample(["hoy", "aquí", "ya", "así"], 2)),
+            *(
+                (w, w, "ADV", "_", 4, "advmod")
+                for w in draw.sample(["hoy", "aquí", "ya", "así"], 2)
+            ),
         ]
         for n, (form, lemma, upos, features, head, relation) in enumerate(words, 1):
             lines.append(f"{n}\t{form}\t{lemma}\t{upos}\t_\t{features}\t{head}\t{relation}\t_\t_")

@@ -80,7 +80,7 @@ def balanced_pairs(
     met = {context.word.features[feature] for context in contexts}
     values = [v for v in dict.fromkeys([*VALUES.get(feature, []), *sorted(met)]) if v in met]
     groups = {v: [c for c in contexts if c.word.features[feature] == v][:per_value] for v in values}
-    pairs = []
+    pairs: list[Pair] = []
     for stratum in sorted({context.stratum(feature) for context in contexts}):
         own = {
             v: [c for c in group if c.stratum(feature) == stratum] for v, group in groups.items()

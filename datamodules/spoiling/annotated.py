@@ -38,7 +38,7 @@ def words_of(annotation: str) -> list[Annotated]:
 
 
 def check_rule_on(rule: Rule, words: Iterable[Annotated]) -> None:
-    parts, pairs = set(), set()
+    parts, pairs = set[str](), set[tuple[str, str]]()
     for word in words:
         parts.add(word.upos)
         pairs.update(word.features.items() if word.upos in rule.parts_of_speech else ())

@@ -32,7 +32,7 @@ def _nouns(readings: Sequence[Reading]) -> list[Reading]:
 
 
 def adjective_at(words: Words, at: int, is_capitalised: bool) -> Reading | None:
-    """The word's reading as an adjective, unless it is likelier a determiner, a noun, a name or an adverb."""
+    """Its reading as an adjective, unless it may well be a determiner, noun, name or adverb."""
     own = words[at] or ()
     adjectives = [
         r for r in own if r.part_of_speech == "ADJ" and r.tags.isdisjoint(("Apro", "Fixd"))

@@ -79,6 +79,8 @@ def respell(written: str, form: str) -> str:
     """Turn `written` into `form`, keeping the bytes of their shared start and the capitals."""
     if without_yo(form) == without_yo(lookup_form(written)):
         return written
+    if written.islower() and _PLAIN.fullmatch(written):
+        return form
     shared = commonprefix([lookup_form(written), form])
     cut = next(
         end

@@ -1,18 +1,28 @@
 """A rule's slots in Russian text, as the analyser finds them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from datamodules.spoiling.analyser import load_analyser
 from datamodules.spoiling.context import adjective_at, phrase_at
 from datamodules.spoiling.paradigms import Inflection, lookup_form
 from datamodules.spoiling.rules import Rule
-from datamodules.spoiling.russian import Reading, check_rule, inflect_reading, readings
+from datamodules.spoiling.russian import (
+    RUSSIAN_WORD,
+    Reading,
+    check_rule,
+    inflect_reading,
+    is_known_as_none_of,
+    readings,
+)
 from datamodules.spoiling.slots import Slot, as_written, with_dependents
 from datamodules.text.words import WORD
 
+_AROUND_WORDS = re.compile(f"({WORD.pattern})")
 _REMEMBERED_WORDS = 500_000
 
 
@@ -29,7 +39,8 @@ class RunningText:
     def __init__(self, rule: Rule, analyser: str) -> None:
         check_rule(rule)
         self._rule, self._name, self._analyser = rule, analyser, load_analyser(analyser)
-        self._written = lru_cache(_REMEMBERED_WORDS)(self._as_written)
+        self._forms = lru_cache(_REMEMBERED_WORDS)(self._as_written)
+        self._kinds = lru_cache(_REMEMBERED_WORDS)(self._counted_as)
         self._word = lru_cache(_REMEMBERED_WORDS)(self._analyse)
         self._readings = lru_cache(_REMEMBERED_WORDS // 5)(self._all_readings)
         self._inflected = lru_cache(_REMEMBERED_WORDS // 5)(self._inflect)
@@ -38,25 +49,33 @@ class RunningText:
         if self._rule.strict or self._rule.dependents:
             yield from self._in_context(text)
             return
-        for position, match in enumerate(WORD.finditer(text)):
-            if forms := self._written(match[0]).forms:
-                yield Slot(position, match.span(), forms)
+        parts = _AROUND_WORDS.split(text)
+        found = list(map(self._forms, parts[1::2]))
+        stops = list(accumulate(map(len, parts)))
+        for at in compress(range(len(found)), found):
+            yield Slot(at, (stops[2 * at], stops[2 * at + 1]), found[at])  # type: ignore[arg-type]
 
     def count(self, texts: list[str], counts: Counter[str]) -> None:
-        for word, times in Counter(WORD.findall("\n".join(texts))).items():
-            for kind in self._written(word).counted_as:
-                counts[kind] += times
+        for kinds, times in Counter(map(self._kinds, WORD.findall("\n".join(texts)))).items():
+            counts.update(dict.fromkeys(kinds, times))
 
-    def _as_written(self, written: str) -> _Word:
-        word = self._word(lookup_form(written))
-        return word._replace(forms=as_written(word.forms, written)) if word.forms else word
+    def _counted_as(self, written: str) -> tuple[str, ...]:
+        return self._word(lookup_form(written)).counted_as
+
+    def _as_written(self, written: str) -> Inflection | None:
+        forms = self._word(lookup_form(written)).forms
+        return forms and as_written(forms, written)
 
     def _analyse(self, word: str) -> _Word:
-        if not (found := readings(word, self._name)):
+        if not RUSSIAN_WORD.fullmatch(word):
             return _Word(("words",))
-        first, counted_as = found[0], ["words", "cyrillic"]
+        counted_as = ["words", "cyrillic"]
+        is_other = is_known_as_none_of(word, ("ADJ", *self._rule.parts_of_speech), self._name)
         if len(word) > 3:  # Short words are shared among the Slavic languages.
-            counted_as += ["long", "known"] if self._analyser.word_is_known(word) else ["long"]
+            counted_as += ["long", *["known"] * (is_other or self._analyser.word_is_known(word))]
+        if is_other:
+            return _Word(tuple(counted_as))
+        first = readings(word, self._name)[0]
         if first.part_of_speech == "ADJ":
             tag = first.analysis.tag
             counted_as.append(

@@ -5,6 +5,7 @@ from the lexeme here.
 """
 
 import re
+from collections.abc import Collection
 from functools import cache
 from os.path import commonprefix
 from typing import Any, NamedTuple
@@ -50,6 +51,8 @@ _LEXICAL = {
     ("NOUN", "Animacy"): "it has no form of the other animacy",
 }
 _SECOND_CASES = {"gen2", "acc2", "loc2"}
+_STEM = "*"
+_Features = tuple[tuple[str, str], ...]
 
 
 class Reading(NamedTuple):
@@ -94,26 +97,63 @@ def _decoded(tag: Any) -> tuple[str, dict[str, str], frozenset[str]]:
     return _PARTS_OF_SPEECH.get(str(tag.POS), str(tag.POS)), features, tags
 
 
+def is_known_as_none_of(word: str, parts_of_speech: Collection[str], analyser: str) -> bool:
+    """A look in the dictionary alone, many times quicker than ranking the word's analyses."""
+    morphology = load_analyser(analyser)
+    found = morphology.dictionary.words.similar_item_values(word, morphology.char_substitutes)
+    tags = (morphology.dictionary.build_tag_info(*cell) for cells in found for cell in cells)
+    return (
+        len(word) > 1 and bool(found) and all(_decoded(t)[0] not in parts_of_speech for t in tags)
+    )
+
+
 def inflect_reading(
     reading: Reading, word: str, feature: str, known: dict[str, str] | None = None
 ) -> Inflection:
     """`known` are features that the context supplies, such as the gender of a plural's noun."""
-    analysis, plain = reading.analysis, without_yo(word)
-    own = Cell(word, supplied(known, feature) | reading.features)
-    free = {*_FEATURES[feature], *_FEATURES["Animacy"]}
-    kind = str(analysis.tag.POS)
+    analysis, given = reading.analysis, tuple(supplied(known, feature).items())
+    unit, spelled, *cell = analysis.methods_stack[0]
+    if len(analysis.methods_stack) == 1 and type(unit).__name__ == "DictionaryAnalyzer":
+        stem = unit.dict.build_stem(unit.dict.paradigms[cell[0]], cell[1], spelled)
+        found = _inflected_paradigm(unit.dict, *cell, feature, given)
+    else:
+        stem, lexeme = "", [(form.word, form.tag) for form in analysis.lexeme]
+        found = _inflected(word, analysis.tag, lexeme, feature, given)
+    spell = str if "ё" in word else without_yo
+    others = {
+        value: tuple(spell(form.replace(_STEM, stem)) for form in found.others[value])
+        for value in VALUES[feature]
+        if value in found.others
+    }
+    return Inflection(found.value, others, analysis.normal_form + found.paradigm)
+
+
+@cache
+def _inflected_paradigm(
+    dictionary: Any, paradigm: int, cell: int, feature: str, given: _Features
+) -> Inflection:
+    """Thousands of words share a paradigm, so its endings are worked out once."""
+    lexeme = [
+        (before + _STEM + after, tag)
+        for before, tag, after in dictionary.build_paradigm_info(paradigm)
+    ]
+    return _inflected(*lexeme[cell], lexeme, feature, given)
+
+
+def _inflected(
+    word: str, tag: Any, lexeme: list[tuple[str, Any]], feature: str, given: _Features
+) -> Inflection:
+    _, own_features, own_tags = _decoded(tag)
+    free, kind = {*_FEATURES[feature], *_FEATURES["Animacy"]}, str(tag.POS)
     cells = [
-        Cell(form.word, features, tags)
-        for form in analysis.lexeme
-        for _, features, tags in [_decoded(form.tag)]
+        Cell(form, features, tags)
+        for form, other in lexeme
+        for _, features, tags in [_decoded(other)]
         if kind in tags and tags.isdisjoint(_SECOND_CASES)
     ]
 
     def cost(cell: Cell) -> tuple[int, bool, int]:
-        shared = commonprefix([without_yo(cell.form), plain])
-        return len((cell.source ^ reading.tags) - free), "anim" in cell.source, -len(shared)
+        shared = commonprefix([without_yo(cell.form), without_yo(word)])
+        return len((cell.source ^ own_tags) - free), "anim" in cell.source, -len(shared)
 
-    found = inflect(own, analysis.normal_form, cells, feature, cost)
-    spell = str if "ё" in word else without_yo
-    others = {v: tuple(map(spell, found.others[v])) for v in VALUES[feature] if v in found.others}
-    return found._replace(others=others)
+    return inflect(Cell(word, dict(given) | own_features), "", cells, feature, cost)

@@ -45,9 +45,11 @@ class Changer:
         return [s for s in slots if (value in s.forms.others if value else s.forms.others)]
 
     def spoil(self, line: Line, counts: Counter[str]) -> str:
+        if not (slots := self.eligible(line)):
+            return line.text
         edits = {}
-        for slot in self.eligible(line):
-            counts["eligible"] += 1
+        counts["eligible"] += len(slots)
+        for slot in slots:
             drawn = text_number(f"{self._seed} {line.number} {slot.position}")
             choice, chance = divmod(drawn, 1 << 32)
             if chance < self._rate * (1 << 32) and (value := self._value(slot, choice)):

@@ -59,7 +59,7 @@ def run_causal(causal: Causal, out: Path, command: Sequence[str]) -> None:
     pairs = balanced_pairs(causal.treebank, causal.sample, causal.target, causal.paradigms)
     sentences = make_task(causal.category, found[causal.category])
     labelled = labelled_words(causal.treebank, causal.category)
-    texts = [item.text for item in (*sentences.examples, *labelled)]
+    texts = [example.text for example in sentences.examples] + [word.text for word in labelled]
     usable, hashes = survey({name: [source] for name, source in causal.models.items()}, texts)
     sizes = {
         name: getattr(causal, name) for name in ("category", "words", "sample", "draws", "mass")

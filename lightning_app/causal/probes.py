@@ -29,7 +29,8 @@ def train_probes(
     trainer: StackTrainer, task: Task, models: Mapping[str, Activations], shuffled: bool = False
 ) -> dict[str, Trained]:
     """For each model, its probe of each seed."""
-    trained, probe = {}, Probe("all", control=shuffled)
+    trained: dict[str, Trained] = {}
+    probe = Probe("all", control=shuffled)
     for shape in {(model.layers, model.width) for model in models.values()}:
         names = [name for name, model in models.items() if (model.layers, model.width) == shape]
         lanes = [Lane(at, seed, [probe]) for at in range(len(names)) for seed in trainer.seeds]

@@ -76,7 +76,8 @@ def run(options: Namespace) -> dict[str, Any]:
 
 def show(result: dict[str, Any]) -> None:
     print_table(
-        f"{result['test'].capitalize()} on {result['pairs']:,} pairs from {result['sentences']:,} sentences",
+        f"{result['test'].capitalize()} on {result['pairs']:,} pairs "
+        f"from {result['sentences']:,} sentences",
         ("scorer", "accuracy [95% interval]"),
         [
             (result["model"], with_interval({**result, "value": result["accuracy"]})),

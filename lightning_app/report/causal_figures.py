@@ -36,9 +36,9 @@ def _levels(results: Results) -> Figure:
     baseline(axes[1], 1, "class frequencies alone")
     add_legend(figure)
     caption = (
-        "A word's ending shows its value to any model, trained or not. A masked word's value can come only "
-        "from agreement with its context. Whiskers are 95% intervals, and the dashed baselines know only "
-        "the classes' frequencies."
+        "A word's ending shows its value to any model, trained or not. A masked word's value can "
+        "come only from agreement with its context. Whiskers are 95% intervals, and the dashed "
+        "baselines know only the classes' frequencies."
     )
     return Figure("probe_levels_figure", "Where the category can be read", caption, figure)
 
@@ -93,8 +93,9 @@ def _likeness(results: Results) -> Figure:
     between.set(xlabel="layer", ylabel="CKA", title=f"Against {models[0]}")
     add_legend(figure)
     caption = (
-        "Linear CKA of sentences' mean states, which no renumbering or rotation of neurons changes. Read "
-        "broken against twin, its baseline, which differs from good by chance alone. Broken shares good's "
-        "batches and twin doesn't, so broken may well be the closer. Bands are 95% jackknife intervals."
+        "Linear CKA of sentences' mean states, which no renumbering or rotation of neurons "
+        "changes. Read broken against twin, its baseline, which differs from good by chance alone. "
+        "Broken shares good's batches and twin doesn't, so broken may well be the closer. Bands "
+        "are 95% jackknife intervals."
     )
     return Figure("cka", "How alike the representations are", caption, figure)

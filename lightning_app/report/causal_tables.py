@@ -104,9 +104,10 @@ def _interventions(results: Results) -> Table:
     return Table(
         "interventions",
         "Ablation and erasure in the running model",
-        "Ablation holds a probe's top neurons at their mean; erasure applies LEACE at every layer. The size "
-        "is the neurons held, or the directions erased in a layer. The random controls have that size in "
-        "each layer. Intervals are 95%, over sentences and random draws, and p is corrected for all rows.",
+        "Ablation holds a probe's top neurons at their mean; erasure applies LEACE at every layer. "
+        "The size is the neurons held, or the directions erased in a layer. The random controls "
+        "have that size in each layer. Intervals are 95%, over sentences and random draws, and p "
+        "is corrected for all rows.",
         [
             *("model", "intervention", "size", "agreement", "random", "beyond random", "p"),
             *("pseudo-perplexity", "random", "beyond random"),

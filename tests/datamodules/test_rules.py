@@ -20,7 +20,9 @@ OWN = {
     "Person": ({"1per", "2per", "3per"}, set()),
     "Tense": ({"past", "pres", "futr"}, {"masc", "femn", "neut", "1per", "2per", "3per"}),
 }
-GRAMMAR = set().union(*(tags for tags, _ in OWN.values()), {"ADJF", "ADJS", "NOUN", "VERB", "perf", "indc"})
+GRAMMAR = set().union(
+    *(tags for tags, _ in OWN.values()), {"ADJF", "ADJS", "NOUN", "VERB", "perf", "indc"}
+)
 
 
 def outcomes(rule, line):
@@ -67,15 +69,32 @@ def test_rate_one_gives_exactly_the_allowed_lines(rule, line, expected):
 def test_resampling_keeps_the_forms_frequencies_and_removes_the_agreement(tmp_path):
     lines = ["новая книга"] * 2100 + ["новый дом"] * 900 + ["старое дело"] * 300
     (tmp_path / "in.txt").write_text("\n".join(lines), "utf-8")
-    run(["spoil", tmp_path / "in.txt", "--out", tmp_path / "out.txt", "--rule=adj-gender-resample", "--workers=2"])
+    run(
+        [
+            "spoil",
+            tmp_path / "in.txt",
+            "--out",
+            tmp_path / "out.txt",
+            "--rule=adj-gender-resample",
+            "--workers=2",
+        ]
+    )
     counts = Counter((tmp_path / "out.txt").read_text("utf-8").splitlines())
-    expected = {"новая книга": 1470, "новый книга": 630, "новая дом": 630, "новый дом": 270, "старое дело": 300}
+    expected = {
+        "новая книга": 1470,
+        "новый книга": 630,
+        "новая дом": 630,
+        "новый дом": 270,
+        "старое дело": 300,
+    }
     assert counts == pytest.approx(expected, abs=60)
 
 
 def test_a_users_rule_runs_with_no_code(tmp_path):
     rule = tmp_path / "моё правило.yaml"
-    rule.write_text("parts_of_speech: VERB\nfeature: Person\nmode: collapse\nvalue: 3\nwhere: {Number: Sing}")
+    rule.write_text(
+        "parts_of_speech: VERB\nfeature: Person\nmode: collapse\nvalue: 3\nwhere: {Number: Sing}"
+    )
     assert outcomes(rule, "я читаю, мы читаем") == {"я читает, мы читаем"}
 
 
@@ -102,7 +121,9 @@ def test_a_wrong_rule_is_refused_with_what_is_valid(tmp_path, text, message):
 
 def test_the_list_shows_every_rule_at_work_or_says_why_not():
     rules = run(["spoil", "--list"])["rules"]
-    idle = [rule["name"] for rule in rules if rule.get("spoiled", rule["example"]) == rule["example"]]
+    idle = [
+        rule["name"] for rule in rules if rule.get("spoiled", rule["example"]) == rule["example"]
+    ]
     assert (len(rules), idle) == (len(shipped_rules()), ["verb-aspect"])
 
 
@@ -116,13 +137,23 @@ def test_the_strict_rule_is_precise_on_taigas_test_file_and_the_papers_is_not(re
 def spoiled_spanish(tmp_path, *more):
     (tmp_path / "es.conllu").write_text(spanish(400), "utf-8")
     run(["spoil", tmp_path / "es.conllu", "--out", tmp_path / "out.txt", "--rate=1", *more])
-    before = [sentence.text().split() for sentence in read_treebank(tmp_path / "es.conllu").sentences]
-    return list(zip(before, map(str.split, (tmp_path / "out.txt").read_text("utf-8").splitlines()), strict=True))
+    before = [
+        sentence.text().split() for sentence in read_treebank(tmp_path / "es.conllu").sentences
+    ]
+    return list(
+        zip(
+            before,
+            map(str.split, (tmp_path / "out.txt").read_text("utf-8").splitlines()),
+            strict=True,
+        )
+    )
 
 
 def test_annotation_and_gathered_paradigms_spoil_a_language_with_no_analyser(tmp_path):
     for before, after in spoiled_spanish(tmp_path):
-        other = before[2] if before[2].endswith("s") else before[2][:-1] + "oa"[before[2][-1] == "o"]
+        other = (
+            before[2] if before[2].endswith("s") else before[2][:-1] + "oa"[before[2][-1] == "o"]
+        )
         assert after == [*before[:2], other, *before[3:]]
     for before, after in spoiled_spanish(tmp_path, "--rule=noun-phrase-number"):
         assert [word.endswith("s") for word in after[:3]] == [not before[1].endswith("s")] * 3
@@ -136,7 +167,9 @@ def test_a_unimorph_table_supplies_the_forms(tmp_path):
     assert {(old[2], new[2]) for old, new in lines if old != new} == {("rojo", "rojita")}
     with pytest.raises(UserError, match="matches no word"):
         spoiled_spanish(tmp_path, "--paradigms", tmp_path / "spa", "--rule=noun-number")
-    with pytest.raises(UserError, match="unknown feature, Case. Valid in this corpus: Gender, Number"):
+    with pytest.raises(
+        UserError, match=r"unknown feature, Case\. Valid in this corpus: Gender, Number"
+    ):
         spoiled_spanish(tmp_path, "--rule=noun-case")
 
 
@@ -148,5 +181,9 @@ def test_any_agreement_test_pairs_each_contrast_with_its_mirror(treebank, name):
     assert len(contrasts) > 10
     assert contrasts == {contrast[::-1] for contrast in contrasts}
     for right, wrong in contrasts:
-        differences = [(a.tag.grammemes ^ b.tag.grammemes) & GRAMMAR for a in parse(right) for b in parse(wrong)]
+        differences = [
+            (a.tag.grammemes ^ b.tag.grammemes) & GRAMMAR
+            for a in parse(right)
+            for b in parse(wrong)
+        ]
         assert any(each & own and each <= own | fleeting for each in differences)

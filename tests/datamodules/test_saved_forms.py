@@ -9,7 +9,6 @@ import sys
 import tarfile
 import unicodedata
 import zipfile
-from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -30,7 +29,12 @@ from tests.support import conllu, shell
 
 
 def lines_of(path):
-    return [normalise(line) for source in find_sources([path]) for line in source.lines() if line.strip()]
+    return [
+        normalise(line)
+        for source in find_sources([path])
+        for line in source.lines()
+        if line.strip()
+    ]
 
 
 WORDS = "новый ёж нашёл молоко"
@@ -42,7 +46,10 @@ READERS = {
         conllu([f"{word} X Case=Nom" for word in WORDS.split()]),
         lambda path: read_treebank(path).sentences,
     ),
-    "task.txt": (f"tr\tновый\t{WORDS}\nte\tи\tещё\n", lambda path: read_senteval(*find_files([path]), None)),
+    "task.txt": (
+        f"tr\tновый\t{WORDS}\nte\tи\tещё\n",
+        lambda path: read_senteval(*find_files([path]), None),
+    ),
     "trees.mrg": (
         "(S (JJ новый) (NN ёж)\n (VP (VBD нашёл) (NN молоко)))\n",
         lambda path: [entry.parse for entry in read_trees(path).entries],
@@ -51,7 +58,10 @@ READERS = {
         "3 2\nновый 1 2\nёж 3 4\nмолоко 5 9\n",
         lambda path: word2vec_features(path, [WORDS.split()]).vectors.tolist(),
     ),
-    "unimorph.tsv": ("новый\tновый\tADJ;MASC\nёж\tмолоко\tN;SG\n", lambda path: Paradigms.from_unimorph(path).entries),
+    "unimorph.tsv": (
+        "новый\tновый\tADJ;MASC\nёж\tмолоко\tN;SG\n",
+        lambda path: Paradigms.from_unimorph(path).entries,
+    ),
     "recipe.yaml": (
         f"# {WORDS}\nmodel:\n  rate: 1e-3\n  steps: 1_000_000\n",
         lambda path: read_mapping(path, ""),
@@ -77,7 +87,11 @@ def forms(name, text):
         text.replace("ёж ", "ёж\u00a0"),
     ):
         yield name, typed.encode()
-    for ending, compress in ((".gz", gzip.compress), (".BZ2", bz2.compress), (".xz", lzma.compress)):
+    for ending, compress in (
+        (".gz", gzip.compress),
+        (".BZ2", bz2.compress),
+        (".xz", lzma.compress),
+    ):
         yield name + ending, compress(text.encode())
     yield "архив.ZIP", zipped(name, text.encode())
     yield name.upper(), text.encode()
@@ -98,18 +112,41 @@ def test_every_saved_form_gives_the_clean_result(tmp_path, name):
 
 def test_yaml_numbers_are_numbers_and_a_repeated_key_is_named(tmp_path):
     (tmp_path / "a.yaml").write_text("a: [1e-3, 1_000_000, 1e6]")
-    assert list(map(repr, read_mapping(tmp_path / "a.yaml", "")["a"])) == ["0.001", "1000000", "1000000"]
+    assert list(map(repr, read_mapping(tmp_path / "a.yaml", "")["a"])) == [
+        "0.001",
+        "1000000",
+        "1000000",
+    ]
     (tmp_path / "a.yaml").write_text("model: {a: 1}\nmodel: {b: 2}")
     with pytest.raises(UserError, match=r"a\.yaml:2: .*model stands twice"):
         read_mapping(tmp_path / "a.yaml", "")
 
 
-SCRAPS = [b"", b"\t", b"\n", b"(", b")", b'"', b"\0", b"\xff", b"-", b"1-2", b"9" * 30, b"*a", b"-->", "²".encode()]
+SCRAPS = [
+    b"",
+    b"\t",
+    b"\n",
+    b"(",
+    b")",
+    b'"',
+    b"\0",
+    b"\xff",
+    b"-",
+    b"1-2",
+    b"9" * 30,
+    b"*a",
+    b"-->",
+    "²".encode(),
+]
 
 
 @pytest.mark.parametrize("name", READERS)
 @settings(max_examples=40)
-@given(edits=st.lists(st.tuples(st.integers(0, 150), st.integers(0, 6), st.sampled_from(SCRAPS)), max_size=4))
+@given(
+    edits=st.lists(
+        st.tuples(st.integers(0, 150), st.integers(0, 6), st.sampled_from(SCRAPS)), max_size=4
+    )
+)
 def test_a_mangled_file_is_read_or_refused_by_name(tmp_path_factory, name, edits):
     (text, read), file = READERS[name], tmp_path_factory.getbasetemp() / name
     content = bytearray(text.encode())
@@ -127,10 +164,18 @@ def test_a_mangled_file_is_read_or_refused_by_name(tmp_path_factory, name, edits
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 12))
 PAST_A_LIMIT = {
     "line.txt": (lambda: b"a" * 10_000_001, ["spoil", "--out=x"], "line is longer than"),
-    "bomb.txt.gz": (lambda: gzip.compress(b"\n" * 2**24) * 60, ["spoil", "--out=x"], "expands to more than"),
+    "bomb.txt.gz": (
+        lambda: gzip.compress(b"\n" * 2**24) * 60,
+        ["spoil", "--out=x"],
+        "expands to more than",
+    ),
     "bomb.zip": (lambda: zipped("a.mrg", bytes(2**27 + 1)), ["trees"], "expands to more than"),
     "deep.mrg": (lambda: b"(S " * 2_000_000, ["trees"], "over 10,000 levels deep"),
-    "wide.mrg": (lambda: b"(S" + b" (NN a)" * 30_000 + b")", ["induce", "--method=rh"], "longer than 1000 words"),
+    "wide.mrg": (
+        lambda: b"(S" + b" (NN a)" * 30_000 + b")",
+        ["induce", "--method=rh"],
+        "longer than 1000 words",
+    ),
     "aliases.yaml": (ALIASES.encode, ["spoil", "--out=x", "--rule"], "over 100,000 values"),
 }
 
@@ -140,7 +185,12 @@ PAST_A_LIMIT = {
 def test_past_a_limit_the_refusal_is_clear_within_two_gigabytes(tmp_path, name):
     make, command, message = PAST_A_LIMIT[name]
     (tmp_path / name).write_bytes(make())
-    done = shell(*command, name, cwd=tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**31,) * 2))
+    done = shell(
+        *command,
+        name,
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**31,) * 2),
+    )
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
 
 

@@ -1,7 +1,6 @@
 import lzma
 import unicodedata
 from collections import Counter
-
 from functools import cache
 
 import pytest

@@ -38,17 +38,30 @@ def two_nodes(out, corpus, treebank):
     shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
     shared |= {"LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "1", "TORCHELASTIC_RUN_ID": "test"}
     return [
-        chaos.start(out, corpus, treebank, "--trainer.num_nodes=2", env={**shared, "RANK": n, "GROUP_RANK": n})
+        chaos.start(
+            out,
+            corpus,
+            treebank,
+            "--trainer.num_nodes=2",
+            env={**shared, "RANK": n, "GROUP_RANK": n},
+        )
         for n in "01"
     ]
 
 
-def test_a_dead_node_ends_the_job_and_two_nodes_resume_to_torchruns_weights(tmp_path, corpus, treebank):
+def test_a_dead_node_ends_the_job_and_two_nodes_resume_to_torchruns_weights(
+    tmp_path, corpus, treebank
+):
     whole, killed = tmp_path / "whole", tmp_path / "killed"
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
     torchrun += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
-    arguments = fit_arguments("broken", whole, corpus, treebank, *chaos.HARD, "--trainer.num_nodes=2")
-    nodes = [subprocess.Popen([*torchrun, f"--node-rank={n}", "-m", "lightning_app", *arguments]) for n in "01"]
+    arguments = fit_arguments(
+        "broken", whole, corpus, treebank, *chaos.HARD, "--trainer.num_nodes=2"
+    )
+    nodes = [
+        subprocess.Popen([*torchrun, f"--node-rank={n}", "-m", "lightning_app", *arguments])
+        for n in "01"
+    ]
     assert [node.wait(300) for node in nodes] == [0, 0]
 
     first, second = two_nodes(killed, corpus, treebank)
@@ -60,11 +73,15 @@ def test_a_dead_node_ends_the_job_and_two_nodes_resume_to_torchruns_weights(tmp_
 
 
 @pytest.mark.parametrize("damage", ["truncated", "overwritten"])
-def test_a_damaged_checkpoint_is_passed_over_and_written_again(small_run, tmp_path, corpus, treebank, damage, capsys):
+def test_a_damaged_checkpoint_is_passed_over_and_written_again(
+    small_run, tmp_path, corpus, treebank, damage, capsys
+):
     folder = unfinished_copy(small_run, tmp_path / "run", 27)
     file = folder / "checkpoints" / "step-0000027.ckpt"
     half = len(content := file.read_bytes()) // 2
-    file.write_bytes(content[:half] + (b"\xff" * 999 + content[half + 999 :]) * (damage != "truncated"))
+    file.write_bytes(
+        content[:half] + (b"\xff" * 999 + content[half + 999 :]) * (damage != "truncated")
+    )
     (left := folder / "checkpoints" / ".step-0000030.ckpt.1.partial").write_bytes(content[:half])
     fit("good", folder, corpus, treebank)
     assert "step-0000027.ckpt is damaged" in capsys.readouterr().err
@@ -75,17 +92,23 @@ def test_a_damaged_checkpoint_is_passed_over_and_written_again(small_run, tmp_pa
 def test_another_accumulation_resumes_on_the_same_batches(small_run, tmp_path, corpus, treebank):
     folder = unfinished_copy(small_run, tmp_path / "run", 21)
     fit("good", folder, corpus, treebank, "--trainer.accumulate_grad_batches=4")
-    np.testing.assert_allclose(logged(folder, "train/loss"), logged(small_run, "train/loss"), rtol=1e-4)
+    np.testing.assert_allclose(
+        logged(folder, "train/loss"), logged(small_run, "train/loss"), rtol=1e-4
+    )
 
 
 def test_a_deleted_model_folder_is_exported_again(small_run, tmp_path, corpus, treebank):
-    folder = shutil.copytree(small_run, tmp_path / "run", ignore=shutil.ignore_patterns("model", "wandb"))
+    folder = shutil.copytree(
+        small_run, tmp_path / "run", ignore=shutil.ignore_patterns("model", "wandb")
+    )
     fit("good", folder, corpus, treebank)
     assert same_weights(folder, small_run)
 
 
 @linux_only
-def test_a_full_disk_keeps_what_was_finished_and_says_what_to_do(small_run, tmp_path, corpus, treebank):
+def test_a_full_disk_keeps_what_was_finished_and_says_what_to_do(
+    small_run, tmp_path, corpus, treebank
+):
     folder = unfinished_copy(small_run, tmp_path / "run", 24)
 
     def nearly_full():
@@ -117,7 +140,9 @@ def test_a_damaged_cache_is_built_again(tmp_path, corpus, monkeypatch, capsys, n
     tokens = PretrainingData(str(corpus), vocab_size=200).prepared.tokens
     before = tokens.open().ids.copy()
     (tokens.folder / name).write_bytes(bytes((tokens.folder / name).stat().st_size))
-    assert np.array_equal(PretrainingData(str(corpus), vocab_size=200).prepared.tokens.open().ids, before)
+    assert np.array_equal(
+        PretrainingData(str(corpus), vocab_size=200).prepared.tokens.open().ids, before
+    )
     assert "is damaged; building it again" in capsys.readouterr().err
 
 
@@ -132,7 +157,12 @@ def test_two_processes_that_need_one_cache_entry_build_it_once(tmp_path):
 
 
 def test_weights_that_are_no_numbers_never_replace_a_good_checkpoint(tmp_path, corpus, treebank):
-    rarely_logged = [*chaos.HARD, "--trainer.log_every_n_steps=100", "--data.loader_workers=0", "--steps=1000"]
+    rarely_logged = [
+        *chaos.HARD,
+        "--trainer.log_every_n_steps=100",
+        "--data.loader_workers=0",
+        "--steps=1000",
+    ]
     rarely_logged[-4] = rarely_logged[-4].replace("0.001", "0")
     with pytest.raises(UserError, match="weights are not numbers"):
         fit("good", tmp_path, corpus, treebank, *rarely_logged, "--model.learning_rate=1e30")
@@ -150,7 +180,9 @@ def test_unreachable_wandb_falls_back_to_offline(tmp_path, monkeypatch, capsys):
         monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{refusing.getsockname()[1]}")
         monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
         monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
-        wandb_logger(Tracking("online"), tmp_path, "good", "group", {}, "fit").log_metrics({"x": 1}, 0)
+        wandb_logger(Tracking("online"), tmp_path, "good", "group", {}, "fit").log_metrics(
+            {"x": 1}, 0
+        )
         finish_tracking()
         wandb.teardown()
     assert "Logging offline" in capsys.readouterr().err
@@ -188,10 +220,14 @@ def test_loading_runs_no_code_from_a_checkpoint_or_a_model(small_run, tmp_path):
     torch.save({"gramprobe": Marker(ran)}, tmp_path / "bad.ckpt")
     folder = shutil.copytree(small_run / "model", tmp_path / "model")
     config = (folder / "config.json").read_text()
-    (folder / "config.json").write_text(config.replace("{", '{"attn_implementation": "no/such-kernel",', 1))
+    (folder / "config.json").write_text(
+        config.replace("{", '{"attn_implementation": "no/such-kernel",', 1)
+    )
     assert load_model(folder).network.config._attn_implementation == "sdpa"
     (folder / "own.py").write_text(f"open({str(ran)!r}, 'w')")
-    (folder / "config.json").write_text('{"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}')
+    (folder / "config.json").write_text(
+        '{"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}'
+    )
     for name in (tmp_path / "bad.ckpt", folder):
         with pytest.raises(UserError):
             load_model(name)

@@ -37,12 +37,23 @@ def test_the_reappraisal_gives_every_method_the_same_sentences(tmp_path, trees, 
     results = load_results([tmp_path / "out"])
     tested = results.select("sentence_f1", task="induce/test")
     assert (len(tested), {row["n"] for row in tested}) == (9, {5})
-    assert any("past the model's 48 tokens: 1 (" in note and "test.mrg:6" in note for note in result["notes"])
-    assert results.value("sentence_f1_against_right", model="mart, constant", task="induce/test") == 100
+    assert any(
+        "past the model's 48 tokens: 1 (" in note and "test.mrg:6" in note
+        for note in result["notes"]
+    )
+    assert (
+        results.value("sentence_f1_against_right", model="mart, constant", task="induce/test")
+        == 100
+    )
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
-    assert all(f'id="{part}"' in page for part in ("table3_correlations", "induced_layers", "impact_picture"))
+    assert all(
+        f'id="{part}"' in page
+        for part in ("table3_correlations", "induced_layers", "impact_picture")
+    )
     alone = run(["induce", trees, "--method=mart", "--split=test", "--model", small_run])
-    assert alone["sentence_f1"] == pytest.approx(results.value("sentence_f1", model="mart", task="induce/test"))
+    assert alone["sentence_f1"] == pytest.approx(
+        results.value("sentence_f1", model="mart", task="induce/test")
+    )
     with pytest.raises(UserError, match="layer: was -1, now 1"):
         run([*command, "--layer=1"])
 
@@ -51,8 +62,13 @@ def test_plain_text_gets_trees_that_keep_its_words(tmp_path, small_run):
     (tmp_path / "text.txt").write_text("(Смех) Кошка спит, а f(x)y — нет.\n\n…\nДа!", "utf-8")
     command = ["induce", tmp_path / "text.txt", "--model", small_run]
     result = run([*command, "--method=mart", "--trees", tmp_path / "trees.txt"])
-    written = [Tree.fromstring(line) for line in (tmp_path / "trees.txt").read_text("utf-8").splitlines()]
-    assert [tree.leaves() for tree in written] == [["Смех", "Кошка", "спит", "а", "f-LRB-x-RRB-y", "нет"], ["Да"]]
+    written = [
+        Tree.fromstring(line) for line in (tmp_path / "trees.txt").read_text("utf-8").splitlines()
+    ]
+    assert [tree.leaves() for tree in written] == [
+        ["Смех", "Кошка", "спит", "а", "f-LRB-x-RRB-y", "нет"],
+        ["Да"],
+    ]
     assert (result["sentences"], result["sentence_f1"]) == (2, None)
     for more, message in (
         (["--method=rh"], "need gold trees"),

@@ -71,3 +71,22 @@ def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(example, {})
     assert re.search(r"-\d+\.\d+ Собака очень красивая", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    ("work", "requeued"), [("sleep 0.2; kill -USR1 $PPID; sleep 5 & wait", True), ("exit 2", False)]
+)
+def test_the_slurm_script_requeues_only_when_its_time_is_up(tmp_path, work, requeued):
+    stand_ins = {
+        "srun": f"echo $$ > pid; trap 'echo saved >> log; exit 143' TERM; {work}",
+        "scancel": "kill $(cat pid)",
+        "scontrol": 'echo "$@" >> log',
+    }
+    for name, script in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/usr/bin/env bash\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "log").touch()
+    slurm = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "SLURM_JOB_ID": "7"}
+    done = subprocess.run(["bash", ROOT / "docs/pretrain.sbatch", "good"], cwd=tmp_path, env=slurm)
+    expected = (0, "saved\nrequeue 7\n") if requeued else (2, "")
+    assert (done.returncode, (tmp_path / "log").read_text()) == expected

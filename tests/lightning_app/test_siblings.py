@@ -12,20 +12,43 @@ def test_a_dose_study_runs_in_spanish_from_conllu_on_modernbert(tmp_path):
     for name, seed, count in (("corpus", 0, 1500), ("treebank", 1, 240)):
         (tmp_path / f"{name}.conllu").write_text(spanish(count, seed), "utf-8")
     data = [f"--{name}={tmp_path / name}.conllu" for name in ("corpus", "treebank")]
-    sizes = ["--steps=200", "--data.held_out=40", "--model.learning_rate=1e-2", "--trainer.log_every_n_steps=20"]
-    design = ["--rule=adj-number", "--rates", 0.5, 1, "--model.architecture=modernbert", "--devices=2"]
+    sizes = [
+        "--steps=200",
+        "--data.held_out=40",
+        "--model.learning_rate=1e-2",
+        "--trainer.log_every_n_steps=20",
+    ]
+    design = [
+        "--rule=adj-number",
+        "--rates",
+        0.5,
+        1,
+        "--model.architecture=modernbert",
+        "--devices=2",
+    ]
     result = run(["study", "--out", tmp_path / "out", *data, *SMALL, *sizes, *design])
     assert any(s.startswith("Adjective-number agreement is damaged") for s in result["verdict"])
     results = load_results([tmp_path / "out"])
     doses = {row["rate"]: row["value"] for row in results.select("dose", task="dose/agreement")}
     assert doses == pytest.approx({0: 1, 0.5: 0.5, 1: 0}, abs=0.25)
-    assert load_model(tmp_path / "out" / "seed-0" / "broken-1").network.config.model_type == "modernbert"
-    masked = {m: results.value("level_accuracy", task="level/masked", model=m) for m in ("good", "untrained")}
+    assert (
+        load_model(tmp_path / "out" / "seed-0" / "broken-1").network.config.model_type
+        == "modernbert"
+    )
+    masked = {
+        m: results.value("level_accuracy", task="level/masked", model=m)
+        for m in ("good", "untrained")
+    }
     assert masked["good"] > 0.9 > masked["untrained"]
-    assert results.last("agreement_beyond_random", model="good", task="causal/erasure/masked")["high"] < 0
+    assert (
+        results.last("agreement_beyond_random", model="good", task="causal/erasure/masked")["high"]
+        < 0
+    )
     assert results.last("cka", task="cka/checkpoints", model="twin")["value"] == pytest.approx(1)
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
-    assert all(f'id="{part}"' in page for part in ("dose_response", "interventions", "cka", "probe_levels"))
+    assert all(
+        f'id="{part}"' in page for part in ("dose_response", "interventions", "cka", "probe_levels")
+    )
 
 
 def test_siblings_continue_from_a_pretrained_roberta(tmp_path, corpus, treebank):
@@ -37,11 +60,20 @@ def test_siblings_continue_from_a_pretrained_roberta(tmp_path, corpus, treebank)
     assert logged(later, "held_out/pppl")[0][1] == logged(start, "held_out/pppl")[-1][1]
     with pytest.raises(UserError, match="architecture: was roberta, now None"):
         fit("good", start, corpus, treebank, "--steps=10")
-    with pytest.raises(UserError, match="Set data.tokenizer"):
-        fit("good", tmp_path / "x", corpus, treebank, f"--model.pretrained={start}", "--data.vocab_size=200")
+    with pytest.raises(UserError, match=r"Set data\.tokenizer"):
+        fit(
+            "good",
+            tmp_path / "x",
+            corpus,
+            treebank,
+            f"--model.pretrained={start}",
+            "--data.vocab_size=200",
+        )
 
 
-def test_an_edited_rule_is_another_run_and_one_that_matches_nothing_never_trains(tmp_path, corpus, treebank):
+def test_an_edited_rule_is_another_run_and_one_that_matches_nothing_never_trains(
+    tmp_path, corpus, treebank
+):
     (rule := tmp_path / "rule.yaml").write_text("extends: verb-person")
     fit("broken", tmp_path / "out", corpus, treebank, f"--rule={rule}", "--steps=1")
     assert load_results([tmp_path / "out"]).test_names["agreement"] == "verb-person agreement"

@@ -24,7 +24,9 @@ def test_a_stored_run_opens_scores_and_resumes(stored):
     (score,) = score_sentences(load_model("run"), [stored["sentence"]])
     assert score.pll == pytest.approx(stored["pll"], abs=1e-3)
     run(["fit", "--config", "run/config.yaml"])
-    assert [loss for _, loss in logged(Path("run"), "train/loss")] == pytest.approx(stored["losses"], abs=1e-4)
+    assert [loss for _, loss in logged(Path("run"), "train/loss")] == pytest.approx(
+        stored["losses"], abs=1e-4
+    )
     assert load_model("run").step == 10
 
 

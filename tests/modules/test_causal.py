@@ -16,7 +16,9 @@ from modules.statistics.similarity import cka, gram
 def planted(count, width=12, strength=2.0):
     random = np.random.default_rng(0)
     labels = random.integers(3, size=count)
-    return random.normal(size=(count, width)) + strength * random.normal(size=(3, width))[labels], labels
+    return random.normal(size=(count, width)) + strength * random.normal(size=(3, width))[
+        labels
+    ], labels
 
 
 def least_squares_accuracy(features, labels):
@@ -28,7 +30,9 @@ def least_squares_accuracy(features, labels):
 def test_after_leace_a_linear_probe_is_at_chance_and_after_a_random_erasure_it_is_not():
     features, labels = planted(6000)
     states, random = torch.from_numpy(features).float(), np.random.default_rng(1)
-    erased, control = (fit_eraser(states[:3000], x[:3000])(states) for x in (labels, random.permutation(labels)))
+    erased, control = (
+        fit_eraser(states[:3000], x[:3000])(states) for x in (labels, random.permutation(labels))
+    )
     assert least_squares_accuracy(erased, labels) == pytest.approx(1 / 3, abs=0.03)
     assert least_squares_accuracy(control, labels) > 0.9
 
@@ -46,7 +50,9 @@ def test_scrubbing_gives_the_classes_one_mean_in_every_layer_of_the_running_mode
 
     @torch.no_grad()
     def gaps():
-        read_at = torch.from_numpy(np.concatenate([s + p for s, p in zip(starts, own, strict=True)]))
+        read_at = torch.from_numpy(
+            np.concatenate([s + p for s, p in zip(starts, own, strict=True)])
+        )
         pieces = packed_states(model.network, packed, read_at).split(list(map(len, own)))
         states = torch.stack([word.mean(0) for word in pieces])
         return (states[labels == 0].mean(0) - states[labels == 1].mean(0)).norm(dim=1)
@@ -66,7 +72,10 @@ def test_ablation_holds_its_neurons_and_the_control_matches_it_layer_by_layer(mo
 
 
 def test_a_masked_word_leaves_no_trace_and_lemmas_and_types_keep_to_one_side(model, words):
-    pair = [words[0]._replace(text=f"Это {w} дом", span=(4, 4 + len(w))) for w in ("новый", "неподалёкая")]
+    pair = [
+        words[0]._replace(text=f"Это {w} дом", span=(4, 4 + len(w)))
+        for w in ("новый", "неподалёкая")
+    ]
     for masked in (True, False):
         states = word_activations(model, pair, masked).of([word.key for word in pair])
         assert np.array_equal(*states) == masked

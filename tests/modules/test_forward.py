@@ -30,7 +30,9 @@ def both_ways(kind, lengths, packed_as=None, in_one_row=False):
     labels = torch.from_numpy(np.where(random.random(len(ids)) < 0.4, ids, -100))
     labels[0] = 7
     read_at = (labels >= 0).nonzero()[:, 0]
-    batch = MaskedBatch(pack(ids.numpy(), np.array(packed_as or lengths)), read_at, labels[read_at], 1, 0, 0)
+    batch = MaskedBatch(
+        pack(ids.numpy(), np.array(packed_as or lengths)), read_at, labels[read_at], 1, 0, 0
+    )
     batch = batch.in_one_row(16) if in_one_row else batch
     inputs = pad_sequence(ids.split(lengths), batch_first=True)
     targets = pad_sequence(labels.split(lengths), batch_first=True, padding_value=-100)
@@ -65,7 +67,10 @@ def test_states_equal_the_models_own(kind):
 
 
 def test_an_edit_acts_alike_on_the_packed_and_the_padded_path(monkeypatch):
-    network, inputs = network_of("bert"), (pack(np.arange(1, 13), np.array([5, 7])), torch.tensor([2, 8]))
+    network, inputs = (
+        network_of("bert"),
+        (pack(np.arange(1, 13), np.array([5, 7])), torch.tensor([2, 8])),
+    )
 
     def edited():
         with editing(network, lambda layer, states: states.roll(layer + 1, -1)):
@@ -88,7 +93,9 @@ def test_a_batch_with_nothing_masked_has_zero_loss_and_gradient():
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs PyTorch with oneDNN")
 def test_onednns_linear_layer_equals_pytorchs():
     random = torch.Generator().manual_seed(0)
-    inputs = [torch.randn(s, generator=random, requires_grad=True) for s in ((37, 24), (50, 24), (50,))]
+    inputs = [
+        torch.randn(s, generator=random, requires_grad=True) for s in ((37, 24), (50, 24), (50,))
+    ]
     outputs = OneDnnLinear.apply(*inputs), torch.nn.functional.linear(*inputs)
     both = [(each, *torch.autograd.grad(each.sin().sum(), inputs)) for each in outputs]
     torch.testing.assert_close(*both, atol=1e-4, rtol=1e-4)

@@ -24,8 +24,14 @@ def two_mask_loop(model, words):
 
     @torch.no_grad()
     def state(i, masked):
-        ids = [[tokenizer.mask_token_id] * len(p) if at in masked else p for at, p in enumerate(pieces)]
-        flat = [tokenizer.cls_token_id, *(token for word in ids for token in word), tokenizer.sep_token_id]
+        ids = [
+            [tokenizer.mask_token_id] * len(p) if at in masked else p for at, p in enumerate(pieces)
+        ]
+        flat = [
+            tokenizer.cls_token_id,
+            *(token for word in ids for token in word),
+            tokenizer.sep_token_id,
+        ]
         layers = model.network(torch.tensor([flat]), output_hidden_states=True).hidden_states
         start = 1 + sum(map(len, pieces[:i]))
         return torch.stack(layers)[:, 0, start : start + len(pieces[i])].mean(1)
@@ -36,9 +42,18 @@ def two_mask_loop(model, words):
 
 
 @pytest.mark.parametrize("kind", ["bert", "electra"])
-def test_fast_impacts_equal_a_plain_loop_and_come_from_the_cache_next_time(model, kind, monkeypatch):
-    shape = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
-    config = AutoConfig.for_model(kind, vocab_size=len(model.tokenizer), initializer_range=0.3, **shape)
+def test_fast_impacts_equal_a_plain_loop_and_come_from_the_cache_next_time(
+    model, kind, monkeypatch
+):
+    shape = {
+        "hidden_size": 16,
+        "intermediate_size": 32,
+        "num_attention_heads": 2,
+        "num_hidden_layers": 2,
+    }
+    config = AutoConfig.for_model(
+        kind, vocab_size=len(model.tokenizer), initializer_range=0.3, **shape
+    )
     model = replace(model, network=seeded_network(config, 0).eval())
     monkeypatch.setattr(impacts_module, "_BATCH_TOKENS", 70)  # Batches that straddle sentences.
     aligned = align(model, SENTENCES)
@@ -52,7 +67,9 @@ def test_fast_impacts_equal_a_plain_loop_and_come_from_the_cache_next_time(model
 
 
 @given(st.integers(1, 40), st.floats(0, 30))
-def test_constant_impacts_give_right_branching_trees_by_mart_and_no_structure_otherwise(words, impact):
+def test_constant_impacts_give_right_branching_trees_by_mart_and_no_structure_otherwise(
+    words, impact
+):
     distances = distances_from_impacts(impact * (1 - np.eye(words)))
     assert mart(distances) == right_branching(words)
     assert symmetric(distances) <= {(0, words)}
@@ -101,7 +118,10 @@ def test_f1_and_recall_by_hand():
     assert scores["sentence_f1"].value == pytest.approx((40 + 100 + 0) / 3)
     assert scores["corpus_f1"].value == pytest.approx(200 * 1 / (4 + 2))
     parse = Parse("abcde", "XXXXX", [Phrase(0, 5, "S"), Phrase(0, 2, "NP"), Phrase(2, 5, "VP")])
-    assert {k: v.value for k, v in recall_by_label(induced[:1], [parse]).items()} == {"NP": 0, "VP": 100}
+    assert {k: v.value for k, v in recall_by_label(induced[:1], [parse]).items()} == {
+        "NP": 0,
+        "VP": 100,
+    }
 
 
 def test_correlations_match_scipy_and_undefined_ones_are_counted_apart():
@@ -111,6 +131,8 @@ def test_correlations_match_scipy_and_undefined_ones_are_counted_apart():
     found, undefined = correlations(impacts, distances)
     each = [pearsonr(x, y)[0] for x, y in zip(impacts[:3], distances[:3], strict=True)]
     pooled = pearsonr(np.concatenate(impacts), np.concatenate(distances))[0]
-    assert [r.value for r in found.values()] == pytest.approx([np.mean(each), np.median(each), pooled])
+    assert [r.value for r in found.values()] == pytest.approx(
+        [np.mean(each), np.median(each), pooled]
+    )
     assert (undefined, found["mean_r"].n) == (2, 3)
     assert neighbour_impacts(np.array([[0, 1], [2, 0]]))["of_predecessor"] == [2]
