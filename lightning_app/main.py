@@ -11,6 +11,7 @@ from typing import Any
 
 from datamodules.errors import UserError, announce, explained
 from datamodules.lifetime import exit_on_sigterm, follow_parent
+from lightning_app.allocator import keep_freed_memory
 
 _TRAINER_COMMANDS = {
     "fit": "train a recipe, or continue its run",
@@ -95,6 +96,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     exit_on_sigterm()
     follow_parent()
+    keep_freed_memory()
     try:
         run(sys.argv[1:] or ["--help"])
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

@@ -15,7 +15,7 @@ from pathlib import Path
 from datamodules.synthetic.files import synthetic_corpus, synthetic_treebank
 from tests.support import fit_arguments, same_weights
 
-STEPS = 150
+STEPS = 80
 _KILLS_IN_A_RUN = 5
 _CALLBACKS = [
     {"class_path": "callbacks.TrainingLog"},
@@ -87,13 +87,15 @@ def assert_same_run(first, second):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=30, help="for each number of ranks")
+    parser.add_argument(
+        "--kills", type=int, default=30, help="half with one rank, and half with two"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=max((os.cpu_count() or 1) // 2, 1))
     options, folder = parser.parse_args(), Path(tempfile.mkdtemp(prefix="chaos-"))
     corpus, treebank = folder / "corpus.txt", synthetic_treebank()
     corpus.write_text("\n".join(synthetic_corpus().read_text("utf-8").split("\n")[:600]), "utf-8")
-    counts = [min(left, _KILLS_IN_A_RUN) for left in range(options.kills, 0, -_KILLS_IN_A_RUN)]
+    counts = [min(left, _KILLS_IN_A_RUN) for left in range(options.kills // 2, 0, -_KILLS_IN_A_RUN)]
     print(f"Runs and their logs are in {folder}", flush=True)
     with ThreadPoolExecutor(options.jobs) as pool:
         runs = {

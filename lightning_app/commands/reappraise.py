@@ -34,6 +34,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=list(_SETS),
         help=f"all sentences of up to {_SHORT_WORDS} words, and the test split (default: both)",
     )
+    add(
+        "--untrained",
+        nargs="*",
+        choices=_SETS,
+        default=list(_SETS),
+        help="the sets on which an untrained model runs too, which doubles their time (default: both)",
+    )
     add_shared_arguments(parser)
 
 
@@ -53,7 +60,8 @@ def run(options: Namespace) -> dict[str, Any]:
     notes = collection.notes()
     for name, sample in samples.items():
         announce(f"[{name}] {len(sample.entries):,} sentences")
-        rows += ({"task": f"induce/{name}", **row} for row in _rows(sample, model, options))
+        own = _rows(sample, model, name in options.untrained, options)
+        rows += ({"task": f"induce/{name}", **row} for row in own)
         notes += (f"Of the {name} set: {note}" for note in sample.notes())
     synthetic = collection.synthetic or model.synthetic
     rows = [{**row, "synthetic": synthetic} for row in rows]
@@ -66,13 +74,14 @@ def run(options: Namespace) -> dict[str, Any]:
     return {**places, "results": rows, "notes": notes, "synthetic": synthetic}
 
 
-def _rows(sample: Sample, model: Any, options: Namespace) -> Iterator[Row]:
+def _rows(sample: Sample, model: Any, with_untrained: bool, options: Namespace) -> Iterator[Row]:
     from datamodules.models.loading import untrained_like
 
     for method in ("right", "left", "rh", "random"):
         yield from to_rows.score_rows(sample, method, sample.baseline(method, seed=options.seed))
     yield from to_rows.score_rows(sample, "mart, constant", sample.baseline("constant"))
-    for subject, encoder in (("", model), (", untrained", untrained_like(model))):
+    encoders = {"": model} | ({", untrained": untrained_like(model)} if with_untrained else {})
+    for subject, encoder in encoders.items():
         impacts = sample.impacts(encoder)
         yield from to_rows.correlation_rows(sample, f"mart{subject}", impacts, options.layer)
         for splitter in ("mart", "symmetric"):

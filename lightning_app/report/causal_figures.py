@@ -28,7 +28,7 @@ def _levels(results: Results) -> Figure:
         for model, shift in zip(models, shifts(len(models)), strict=True):
             rows = [results.last(metric, model=model, task=task) for task in tasks]
             dots(panel, rows, shift, model, **look(model, models))
-        panel.set_xticks(range(len(tasks)), LEVELS.values())
+        panel.set_xticks(range(len(tasks)), [name.replace(" ", "\n") for name in LEVELS.values()])
         panel.set_title(title)
     majority = [results.value("level_majority", task=task) for task in tasks]
     edges = [[at + side for at in range(len(tasks))] for side in (-0.4, 0.4)]

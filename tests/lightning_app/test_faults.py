@@ -65,7 +65,7 @@ def test_a_dead_node_ends_the_job_and_two_nodes_resume_to_torchruns_weights(
     assert [node.wait(300) for node in nodes] == [0, 0]
 
     first, second = two_nodes(killed, corpus, treebank)
-    chaos.wait_for_step(first, killed, 50)
+    chaos.wait_for_step(first, killed, 30)
     second.kill()
     assert (first.wait(60) != 0, second.wait()) == (True, -signal.SIGKILL)
     assert [node.wait(300) for node in two_nodes(killed, corpus, treebank)] == [0, 0]
@@ -192,9 +192,9 @@ def test_unreachable_wandb_falls_back_to_offline(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("card", "built", "precision", "remedy"),
     [
-        ((7, 0), ["sm_75", "sm_90", "compute_120"], "16-mixed", "no kernels.*whl/cu126"),
+        ((7, 0), ["sm_75", "sm_90", "compute_120"], "16-mixed", "(?s)no kernels.*whl/cu126"),
         ((7, 0), ["sm_70", "sm_90"], "bf16-mixed", "precision=16-mixed"),
-        ((12, 0), ["sm_70", "sm_90"], "32-true", "no kernels.*whl/cu130"),
+        ((12, 0), ["sm_70", "sm_90"], "32-true", "(?s)no kernels.*whl/cu130"),
     ],
 )
 def test_a_gpu_that_cannot_do_the_work_gets_its_remedy(monkeypatch, card, built, precision, remedy):

@@ -9,13 +9,16 @@ from tests.support import SMALL, fit, logged, spanish
 
 
 def test_a_dose_study_runs_in_spanish_from_conllu_on_modernbert(tmp_path):
-    for name, seed, count in (("corpus", 0, 1500), ("treebank", 1, 240)):
+    for name, seed, count in (("corpus", 0, 4000), ("treebank", 1, 300)):
         (tmp_path / f"{name}.conllu").write_text(spanish(count, seed), "utf-8")
     data = [f"--{name}={tmp_path / name}.conllu" for name in ("corpus", "treebank")]
     sizes = [
-        "--steps=200",
+        "--steps=250",
+        "--data.batch_size=48",
+        "--data.mask_rate=0.3",
+        "--model.hidden_size=64",
         "--data.held_out=40",
-        "--model.learning_rate=1e-2",
+        "--model.learning_rate=4e-3",
         "--trainer.log_every_n_steps=20",
     ]
     design = [
