@@ -90,7 +90,9 @@ def find_rule(name: str) -> Rule:
 
 def require_rate(rate: Any) -> None:
     if not isinstance(rate, int | float) or not 0 <= rate <= 1:
-        raise UserError(f"The rate must be between 0 and 1, not {rate}. For 60%, write 0.6.")
+        raise UserError(
+            f"The rate must be a number between 0 and 1, not {rate!r}. For 60%, write 0.6."
+        )
 
 
 def _settings(name: str, beside: Path, below: tuple[Path, ...]) -> dict[str, Any]:

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-
-from nltk import Tree
+from typing import Any
 
 from datamodules.errors import UserError
 from datamodules.text.decoding import read_lines
@@ -14,10 +13,20 @@ _TOKEN = re.compile(r"\(\s*([^\s()]*)|\)|[^\s()]+")
 _COMMENTS = ("*x*", "#", "%")
 
 
+class Tree(list[Any]):
+    """As much of `nltk.Tree` as cleaning reads. Importing NLTK takes over a second."""
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+
+    def label(self) -> str:
+        return self._label
+
+
 def read_brackets(file: TextFile, encoding: str | None = None) -> Iterator[tuple[int, Tree]]:
     """Yield each tree with its first line's number.
 
-    `Tree.fromstring` would need the file cut into trees first, and names no line when it fails.
+    NLTK's `Tree.fromstring` would need the file cut into trees first, and names no line when it fails.
     """
     above: list[Tree] = []
     began = 0
@@ -27,7 +36,7 @@ def read_brackets(file: TextFile, encoding: str | None = None) -> Iterator[tuple
         for token in _TOKEN.finditer(line):
             if token[1] is not None:
                 began = began if above else number
-                above.append(Tree(token[1], []))
+                above.append(Tree(token[1]))
                 if len(above) > MAX_DEPTH:
                     raise UserError(
                         f"{file}:{began}: the tree that starts here is over {MAX_DEPTH:,} levels deep. "
