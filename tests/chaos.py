@@ -16,7 +16,7 @@ from datamodules.synthetic.files import synthetic_corpus, synthetic_treebank
 from tests.support import fit_arguments, same_weights
 
 STEPS = 80
-_KILLS_IN_A_RUN = 5
+_SIGNALS = [signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGKILL]
 _CALLBACKS = [
     {"class_path": "callbacks.TrainingLog"},
     {"class_path": "callbacks.PseudoPerplexity", "init_args": {"sentences": 3}},
@@ -63,16 +63,17 @@ def logs(folder):
     ).read_bytes()
 
 
-def killed_run(out, corpus, treebank, ranks, kills, seed):
-    """Train to the end through `kills` signals, to the first rank alone or to the whole job."""
+def killed_run(out, corpus, treebank, ranks, signals, seed):
+    """Train to the end through the signals, each sent to the first rank alone or to the whole job."""
     draw = random.Random(seed)
-    for step in sorted(draw.sample(range(0, STEPS - 30, 4), kills)):
+    steps = sorted(draw.sample(range(0, STEPS - 30, 4), len(signals)))
+    for step, number in zip(steps, signals, strict=True):
         process = start(out, corpus, treebank, f"--devices={ranks}")
         wait_for_step(process, out, step)
         time.sleep(draw.uniform(0, 0.05))
-        number = draw.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
         draw.choice([os.kill, os.killpg])(process.pid, number)
-        assert process.wait(120), f"{number.name} near step {step} gave exit status 0"
+        expected = -number if number == signal.SIGKILL else 128 + number
+        assert process.wait(120) == expected, f"{number.name} near step {step} in {out}"
     assert not start(out, corpus, treebank, f"--devices={ranks}").wait(), out.with_suffix(
         ".log"
     ).read_text()
@@ -95,7 +96,7 @@ def main():
     options, folder = parser.parse_args(), Path(tempfile.mkdtemp(prefix="chaos-"))
     corpus, treebank = folder / "corpus.txt", synthetic_treebank()
     corpus.write_text("\n".join(synthetic_corpus().read_text("utf-8").split("\n")[:600]), "utf-8")
-    counts = [min(left, _KILLS_IN_A_RUN) for left in range(options.kills // 2, 0, -_KILLS_IN_A_RUN)]
+    counts = [min(left, len(_SIGNALS)) for left in range(options.kills // 2, 0, -len(_SIGNALS))]
     print(f"Runs and their logs are in {folder}", flush=True)
     with ThreadPoolExecutor(options.jobs) as pool:
         runs = {
@@ -106,7 +107,7 @@ def main():
                     corpus,
                     treebank,
                     ranks,
-                    kills,
+                    _SIGNALS[:kills],
                     f"{options.seed} {name}",
                 )
                 for number, kills in enumerate([0, *counts])

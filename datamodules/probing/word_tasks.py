@@ -17,6 +17,10 @@ from datamodules.ud.treebank import Treebank
 _LEMMA_SPLITS = ("te", "te", "va", *["tr"] * 7)
 
 
+class TooFewWords(UserError):
+    """The treebank can't support a probe of this category's words."""
+
+
 class LabelledWord(NamedTuple):
     split: str
     label: str
@@ -45,7 +49,7 @@ class WordTask:
         examples = [Example(word.split, word.label, word.key) for word in self.words]
         task = Task(self.name, sorted(examples, key=lambda e: SPLITS.index(e.split)), [])
         if len(set(task.labels("tr"))) < 2 or not task.texts("te"):
-            raise UserError(
+            raise TooFewWords(
                 f"{self.name} has too few words to train and test a probe on two classes."
             )
         return task

@@ -20,7 +20,7 @@ from datamodules.storage.formats import FORMATS
 from datamodules.storage.hashing import value_hash
 from datamodules.storage.results import Row, read_results, write_results
 from datamodules.ud.treebank import Treebank
-from lightning_app.causal.interventions import Behaviour, intervention_rows, interventions_at
+from lightning_app.causal.interventions import Behaviour, ablation, erasure, intervention_rows
 from lightning_app.causal.likeness import likeness_rows
 from lightning_app.causal.probes import Level, level_rows, train_probes
 from lightning_app.neurons.stack_trainer import StackTrainer
@@ -140,19 +140,13 @@ def _rows(
     def intervened(name: str) -> list[Row]:
         announce(f"Ablating and erasing in {name}")
         model = load_model(causal.models[name], causal.device)
-        interventions = (
-            each
-            for site in ("word", "masked")
-            for each in interventions_at(
-                site,
-                model,
-                words,
-                read[site][name],
-                probes[site][name].weights,
-                causal.mass,
-                causal.draws,
-            )
-        )
+        whole = read["sentence"][name]
+        means = whole.of(sentences.texts("tr")).mean(0).reshape(whole.layers, whole.width)
+        interventions = []
+        for site in ("word", "masked"):
+            weights = probes[site][name].weights
+            interventions.append(ablation(site, weights, means, causal.mass, causal.draws))
+            interventions.append(erasure(site, model, words, causal.draws))
         return [
             {"model": name, **row} for row in intervention_rows(model, behaviour, interventions)
         ]

@@ -5,24 +5,22 @@ from dataclasses import asdict, dataclass
 from itertools import accumulate
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
 from datamodules.agreement.pairs import Pair
 from datamodules.models.language_model import LanguageModel
-from datamodules.probing.activations import Activations
 from datamodules.probing.word_activations import word_readings
 from datamodules.probing.word_tasks import WordTask
 from datamodules.storage.results import Row
 from modules.causal.ablation import ablating, random_like
-from modules.causal.erasure import erasing, fit_eraser, scrub
+from modules.causal.erasure import Tokens, random_erasures, scrub
 from modules.mlm.forward import Edit, editing
 from modules.neurons.ranking import top_neurons
 from modules.scoring.agreement import pair_outcomes, summarise
 from modules.scoring.likelihood import score_sentences
 from modules.statistics.repeats import over_repeats, share_over_repeats
 
-_SCRUBBED_TOKENS = 40_000  # They pass through the model at once.
+_SCRUBBED_TOKENS = 30_000  # They pass through the model at once.
 
 
 @dataclass(frozen=True)
@@ -50,38 +48,36 @@ class Behaviour:
         return {"agreement": (agreement.earned, agreement.weights), "log_pppl": (losses, pieces)}
 
 
-def interventions_at(
-    site: str,
-    model: LanguageModel,
-    words: WordTask,
-    activations: Activations,
-    weights: np.ndarray,
-    mass: float,
-    draws: int,
-) -> Iterator[Intervention]:
-    """`weights` are those of the site's probes, one for each seed. All is fitted on training words."""
-    training = [word for word in words.words if word.split == "tr"]
-    states = activations.of([word.key for word in training]).reshape(
-        len(training), activations.layers, -1
-    )
-    top, means = top_neurons(np.abs(weights).mean(0), mass), states.mean(0)
-    randoms = [np.random.default_rng(draw) for draw in range(draws)]
-    others = [ablating(random_like(top, activations.width, random), means) for random in randoms]
-    yield Intervention(f"ablation/{site}", len(top), ablating(top, means), others)
+def ablation(
+    site: str, weights: np.ndarray, means: np.ndarray, mass: float, draws: int
+) -> Intervention:
+    """`weights` are those of the site's probes, one for each seed."""
+    top = top_neurons(np.abs(weights).mean(0), mass)
+    others = [ablating(random_like(top, means.shape[1], r), means) for r in _randoms(draws)]
+    return Intervention(f"ablation/{site}", len(top), ablating(top, means), others)
 
+
+def erasure(site: str, model: LanguageModel, words: WordTask, draws: int) -> Intervention:
+    training = [word for word in words.words if word.split == "tr"]
     readings = word_readings(model, training, masked=site == "masked")
-    count = sum(tokens <= _SCRUBBED_TOKENS for tokens in accumulate(len(r.ids) for r in readings))
+    count = sum(total <= _SCRUBBED_TOKENS for total in accumulate(len(r.ids) for r in readings))
     classes, labels = np.unique([word.label for word in training[:count]], return_inverse=True)
-    inputs = [np.array(reading.ids) for reading in readings[:count]]
-    erasers = scrub(model.network, inputs, [r.positions for r in readings[:count]], labels)
-    layers = torch.from_numpy(states[:count]).unbind(1)
-    shuffles = [random.permutation(labels) for random in randoms]
-    others = [erasing([fit_eraser(layer, shuffled) for layer in layers]) for shuffled in shuffles]
-    yield Intervention(f"erasure/{site}", len(classes) - 1, erasing(erasers), others)
+    # The tests mask words, so the eraser must have met masks.
+    unlabelled = word_readings(model, training[: count // 4], masked=True) if site == "word" else []
+    inputs = [np.array(reading.ids) for reading in (*readings[:count], *unlabelled)]
+    tokens = Tokens(inputs, [reading.positions for reading in readings[:count]])
+    others = random_erasures(model.network, tokens, labels, _randoms(draws))
+    return Intervention(
+        f"erasure/{site}", len(classes) - 1, scrub(model.network, tokens, labels), others
+    )
+
+
+def _randoms(draws: int) -> list[np.random.Generator]:
+    return [np.random.default_rng(draw) for draw in range(draws)]
 
 
 def intervention_rows(
-    model: LanguageModel, behaviour: Behaviour, interventions: Iterator[Intervention]
+    model: LanguageModel, behaviour: Behaviour, interventions: Sequence[Intervention]
 ) -> Iterator[Row]:
     def under(edit: Edit) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         with editing(model.network, edit):

@@ -52,8 +52,8 @@ def run(options: Namespace) -> dict[str, Any]:
 
     from lightning_app.report.results import load_results
     from lightning_app.report.verdict import judge, verdict
-    from lightning_app.study.conduct import Study, conduct
-    from lightning_app.study.design import design_runs
+    from lightning_app.study.conduct import conduct
+    from lightning_app.study.design import Study, design_runs
 
     arguments += shared.recipe_arguments(options)
     runs = design_runs(

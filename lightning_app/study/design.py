@@ -1,11 +1,13 @@
 """The runs that make up a study."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from datamodules.agreement.pairs import Pair
+from datamodules.agreement.target import Target
 from datamodules.errors import UserError
 from lightning_app.training.command import parse
 from lightning_app.training.manifest import read_manifest
@@ -41,6 +43,35 @@ class Run:
     @property
     def finished(self) -> bool:
         return bool(self.manifest.get("finished")) and (self.folder / "model").is_dir()
+
+
+@dataclass(frozen=True)
+class Study:
+    """`pairs` are further tests by name, and `pair_hashes` those of their files."""
+
+    out: Path
+    runs: Sequence[Run]
+    pairs: Mapping[str, list[Pair]]
+    pair_hashes: list[list[str]]
+    devices: int | None
+    command: Sequence[str]
+
+    @property
+    def broken(self) -> Run:
+        return next(run for run in self.runs if run.arm == "broken")
+
+    @property
+    def category(self) -> str:
+        rule = self.broken.cli.datamodule.spoiling.rule
+        return f"{rule.parts_of_speech[0]}_{rule.feature}"
+
+    @property
+    def targets(self) -> dict[str, Target]:
+        """Every arm takes the agreement test of every arm's rule."""
+        main = self.runs[0].cli.datamodule.target
+        spoilings = (run.cli.datamodule.spoiling for run in self.runs if run.arm not in ARMS)
+        further = (Target.of(spoiling.rule) for spoiling in spoilings)
+        return {"agreement": main} | {f"agreement/{each}": each for each in further if each != main}
 
 
 def design_runs(

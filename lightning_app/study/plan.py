@@ -21,6 +21,8 @@ _STEP_OVERHEAD_SECONDS = 0.015
 _PREPARED_BYTES_A_SECOND = 400_000
 _COMPRESSION = 5
 _PROBE_SECONDS_A_SENTENCE = 0.004
+_CAUSAL_SENTENCES = 400_000  # Some 5,000 masked inputs, under 25 interventions in 3 models.
+_CAUSAL_SECONDS = 20
 _REPORT_SECONDS = 30
 
 
@@ -39,6 +41,7 @@ def announce_plan(
     sentences = sum(len(task.examples) for task in tasks.tasks)
     probing = len(runs) * sentences * (5 * body / rate + _PROBE_SECONDS_A_SENTENCE)
     scoring = len(runs) * (data.held_out + 1000) * tokens * body / rate
+    intervening = _CAUSAL_SECONDS + _CAUSAL_SENTENCES * body / rate
     where = f"{lanes} GPUs" if slots[0].gpus else f"{available_cores()} cores"
     stages = {
         f"prepare {'the synthetic' if data.synthetic else 'the'} corpus": (
@@ -51,6 +54,7 @@ def announce_plan(
         f"probe every permanent checkpoint on {len(tasks.tasks)} tasks": (
             _unless_done(out / "neurons", steps_left, probing)
         ),
+        "probe words, ablate and erase": _unless_done(out / "causal", steps_left, intervening),
         "write the report": _REPORT_SECONDS,
     }
     announce(f"Plan for {out}:")

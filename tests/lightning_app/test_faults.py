@@ -23,7 +23,9 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's pr
 
 def test_a_killed_run_ends_as_an_unbroken_one(tmp_path, corpus, treebank):
     fit("broken", tmp_path / "whole", corpus, treebank, *chaos.HARD)
-    killed = chaos.killed_run(tmp_path / "killed", corpus, treebank, 1, 2, seed=0)
+    killed = chaos.killed_run(
+        tmp_path / "killed", corpus, treebank, 1, [signal.SIGTERM, signal.SIGKILL], 0
+    )
     chaos.assert_same_run(killed, tmp_path / "whole")
 
 

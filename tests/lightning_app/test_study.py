@@ -124,8 +124,9 @@ def test_a_null_study_reports_no_effect_and_a_further_seed_reuses_its_runs(brief
     result = run([*brief_study, "--rate=0"])
     assert any(sentence.startswith("No effect") for sentence in result["verdict"])
     rows = read_results(tmp_path / "results.csv")
-    differences = [r["value"] for r in rows if (r["model"], r.get("other")) == ("broken", "good")]
-    assert differences == [0] * 8
+    against_good = [r for r in rows if (r["model"], r.get("other")) == ("broken", "good")]
+    assert [r["value"] for r in against_good if r["metric"] != "cka"] == [0] * 12
+    assert [r["value"] for r in against_good if r["metric"] == "cka"] == [1] * 3
     one_seed = load_results([tmp_path]).last("log_pppl_difference", model="twin", other="good")
     trained = (tmp_path / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns
 

@@ -1,8 +1,5 @@
 import json
 import shutil
-import signal
-import subprocess
-import time
 
 import numpy as np
 import pytest
@@ -16,7 +13,7 @@ from lightning_app import run
 from lightning_app.training.command import parse
 from lightning_app.training.manifest import sole_writer
 from modules import MaskedLanguageModel
-from tests.support import PROGRAM, fit, fit_arguments, logged, same_weights, shell, unfinished_copy
+from tests.support import fit, fit_arguments, logged, same_weights, shell, unfinished_copy
 
 
 def test_broken_at_rate_zero_is_good_bit_for_bit(small_run, tmp_path, corpus, treebank):
@@ -78,25 +75,6 @@ def test_the_fp16_path_follows_the_fp32_one(corpus):
     assert (dtypes[0], dtypes[-1]) == (torch.float32, torch.float16)
     assert losses[1] == pytest.approx(losses[0], abs=0.02)
     assert losses[1] < np.log(300) - 0.1
-
-
-def test_a_stopped_run_resumes_to_the_unbroken_runs_weights_and_logs(tmp_path, corpus, treebank):
-    more = ["--steps=100", "--model.dropout=0.1", "--trainer.accumulate_grad_batches=2"]
-    more += ["--trainer.log_every_n_steps=4", "--data.loader_workers=1"]
-    stopped, whole = tmp_path / "stopped", tmp_path / "whole"
-    process = subprocess.Popen([PROGRAM, *fit_arguments("good", stopped, corpus, treebank, *more)])
-    while not (stopped / "checkpoints" / "step-0000020.ckpt").exists() and process.poll() is None:
-        time.sleep(0.01)
-    process.terminate()
-    assert process.wait(60) == 128 + signal.SIGTERM
-    assert not (stopped / "model").exists()
-    for folder in (stopped, whole):
-        fit("good", folder, corpus, treebank, *more)
-    assert same_weights(stopped, whole)
-    assert (stopped / "results.csv").read_bytes() == (whole / "results.csv").read_bytes()
-    np.testing.assert_allclose(
-        logged(stopped, "train/loss"), logged(whole, "train/loss"), rtol=1e-6
-    )
 
 
 @pytest.mark.parametrize("last", [27, 30])
@@ -170,4 +148,4 @@ def test_the_paper_recipe_is_the_papers_in_either_order(order):
         1e-4,
     )
     assert (trainer.max_steps, trainer.precision, data.batch_size) == (1_000_000, "16-mixed", 32)
-    assert (data.spoiling.rule, data.spoiling.rate) == ("adj-gender", 0.6)
+    assert (data.spoiling.rule.name, data.spoiling.rate) == ("adj-gender", 0.6)

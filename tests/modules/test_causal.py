@@ -6,8 +6,9 @@ from scipy.stats import ortho_group
 from datamodules.probing.word_activations import word_activations, word_readings
 from datamodules.probing.word_tasks import WordTask, labelled_words
 from datamodules.ud.treebank import read_treebank
+from modules import score_sentences
 from modules.causal.ablation import ablating, random_like
-from modules.causal.erasure import erasing, fit_eraser, scrub
+from modules.causal.erasure import Tokens, fit_eraser, random_erasures, scrub
 from modules.mlm.forward import editing, pack_for, packed_states
 from modules.statistics.description_length import online_code
 from modules.statistics.similarity import cka, gram
@@ -31,7 +32,8 @@ def test_after_leace_a_linear_probe_is_at_chance_and_after_a_random_erasure_it_i
     features, labels = planted(6000)
     states, random = torch.from_numpy(features).float(), np.random.default_rng(1)
     erased, control = (
-        fit_eraser(states[:3000], x[:3000])(states) for x in (labels, random.permutation(labels))
+        fit_eraser(states[:3000], torch.from_numpy(np.eye(3)[x[:3000]]))(states)
+        for x in (labels, random.permutation(labels))
     )
     assert least_squares_accuracy(erased, labels) == pytest.approx(1 / 3, abs=0.03)
     assert least_squares_accuracy(control, labels) > 0.9
@@ -57,9 +59,14 @@ def test_scrubbing_gives_the_classes_one_mean_in_every_layer_of_the_running_mode
         states = torch.stack([word.mean(0) for word in pieces])
         return (states[labels == 0].mean(0) - states[labels == 1].mean(0)).norm(dim=1)
 
-    with editing(model.network, erasing(scrub(model.network, inputs, own, labels))):
+    tokens, texts = Tokens(inputs, own), [word.text for word in words[:30]]
+    (control,) = random_erasures(model.network, tokens, labels, [np.random.default_rng(0)])
+    intact = sum(score.pll for score in score_sentences(model, texts))
+    with editing(model.network, scrub(model.network, tokens, labels)):
         assert gaps().max() < 1e-3
-    assert gaps().min() > 0.1
+    with editing(model.network, control):
+        assert gaps().min() > 0.1
+        assert sum(s.pll for s in score_sentences(model, texts)) == pytest.approx(intact, rel=0.05)
 
 
 def test_ablation_holds_its_neurons_and_the_control_matches_it_layer_by_layer(model):
