@@ -13,6 +13,8 @@ PARENT = "GRAMPROBE_PARENT"
 def exit_on_sigterm() -> None:
     """Lightning by itself exits with 0, which `make` takes for success."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if hasattr(os, "register_at_fork"):  # A pool ends its workers by that signal, at any moment.
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
 
 
 def _end_with(parent: int) -> None:

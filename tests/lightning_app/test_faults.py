@@ -14,9 +14,10 @@ import torch
 
 from datamodules import PretrainingData, UserError, load_model
 from datamodules.models.devices import require_usable
+from lightning_app.training.resuming import last_whole_checkpoint
 from lightning_app.training.tracking import Tracking, finish_tracking, wandb_logger
 from tests import chaos
-from tests.support import fit, fit_arguments, logged, same_weights, shell, unfinished_copy
+from tests.support import PROGRAM, fit, fit_arguments, logged, same_weights, shell, unfinished_copy
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
 
@@ -27,6 +28,31 @@ def test_a_killed_run_ends_as_an_unbroken_one(tmp_path, corpus, treebank):
         tmp_path / "killed", corpus, treebank, 1, [signal.SIGTERM, signal.SIGKILL], 0
     )
     chaos.assert_same_run(killed, tmp_path / "whole")
+
+
+def test_sigterm_ends_rh_probe_non_zero_with_its_last_epoch_saved(tmp_path):
+    (tmp_path / "trees.mrg").write_text(
+        "".join(f"(S (NN a{n}) (VP (VB b) (NN c)))" for n in range(60))
+    )
+    where = [
+        f"--treebank={tmp_path / 'trees.mrg'}",
+        f"--out={tmp_path / 'run'}",
+        "--wandb.mode=disabled",
+    ]
+    process = subprocess.Popen(
+        [
+            PROGRAM,
+            "fit",
+            "--config=rh/chart",
+            "--data.sources=rh",
+            "--trainer.max_epochs=9999",
+            *where,
+        ]
+    )
+    chaos.wait_for_step(process, tmp_path / "run", 1)
+    process.terminate()
+    assert process.wait(60) == 128 + signal.SIGTERM
+    assert last_whole_checkpoint(tmp_path / "run")[0] >= 1
 
 
 def free_port():

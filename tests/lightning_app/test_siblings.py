@@ -44,7 +44,7 @@ def test_a_dose_study_runs_in_spanish_from_conllu_on_modernbert(tmp_path):
     }
     assert masked["good"] > 0.9 > masked["untrained"]
     assert (
-        results.last("agreement_beyond_random", model="good", task="causal/erasure/masked")["high"]
+        results.last("agreement_beyond_random", model="good", task="causal/erasure/word")["high"]
         < 0
     )
     assert results.last("cka", task="cka/checkpoints", model="twin")["value"] == pytest.approx(1)
