@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from datamodules.models.checkpoint_files import checkpoints_in
 from datamodules.synthetic.files import synthetic_corpus, synthetic_treebank
 from tests.support import fit_arguments, same_weights
 
@@ -48,10 +49,10 @@ def start(out, corpus, treebank, *more, **options):
 
 def wait_for_step(process, out, step):
     """Until this process, and not an earlier one, saves a checkpoint at that step or later."""
-    earlier = set(out.glob("checkpoints/*.ckpt"))
+    earlier = set(checkpoints_in(out, rolling=True).values())
     while process.poll() is None:
-        saved = set(out.glob("checkpoints/*.ckpt")) - earlier
-        if any(int(file.stem.partition("-")[2]) >= step for file in saved):
+        saved = checkpoints_in(out, rolling=True).items()
+        if any(at >= step and file not in earlier for at, file in saved):
             return
         time.sleep(0.005)
 
