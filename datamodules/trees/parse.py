@@ -64,9 +64,9 @@ def in_preorder(phrases: Iterable[Phrase]) -> list[Phrase]:
     return sorted(phrases, key=lambda phrase: (phrase.start, -phrase.stop))
 
 
-def inner_spans(phrases: Iterable[Phrase], words: int) -> set[tuple[int, int]]:
+def inner_spans(phrases: Iterable[Phrase | tuple[int, int]], words: int) -> set[tuple[int, int]]:
     """The spans that F1 counts: neither one word nor the whole sentence."""
-    return {(p.start, p.stop) for p in phrases if 1 < p.stop - p.start < words}
+    return {(p[0], p[1]) for p in phrases if 1 < p[1] - p[0] < words}
 
 
 def read_symbols(symbols: Sequence[str]) -> Parse | None:

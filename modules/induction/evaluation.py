@@ -6,17 +6,12 @@ from math import nan
 
 import numpy as np
 
-from datamodules.trees.parse import Parse
+from datamodules.trees.parse import Parse, inner_spans
 from modules.induction.splitters import Spans
 from modules.statistics.intervals import RESAMPLES, Estimate, bootstrap_difference, bootstrap_ratio
 
 DIRECTIONS = ("of_predecessor", "on_predecessor", "sum")
 _CONSTANT = 1e-9
-
-
-def counted(spans: Spans, words: int) -> Spans:
-    """F1 counts neither one word nor the whole sentence."""
-    return {(start, stop) for start, stop in spans if 1 < stop - start < words}
 
 
 @dataclass(frozen=True)
@@ -30,7 +25,8 @@ class Matches:
     @classmethod
     def of(cls, induced: Sequence[Spans], gold: Sequence[Spans], words: Sequence[int]) -> "Matches":
         both = [
-            (counted(a, n), counted(b, n)) for a, b, n in zip(induced, gold, words, strict=True)
+            (inner_spans(a, n), inner_spans(b, n))
+            for a, b, n in zip(induced, gold, words, strict=True)
         ]
         shared = np.array([len(ours & theirs) for ours, theirs in both])
         total = np.array([len(ours) + len(theirs) for ours, theirs in both])
