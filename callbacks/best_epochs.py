@@ -1,4 +1,4 @@
-"""A checkpoint at each epoch's end, and one for each measure's best epoch."""
+"""A checkpoint at each epoch's end or on a signal, and one for each measure's best epoch."""
 
 import math
 from pathlib import Path
@@ -8,18 +8,34 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
 from callbacks.checkpoints import save_and_drop_rolling
+from callbacks.schedule import StepCallback
+from callbacks.stop_signals import StopSignals
 from datamodules.models.checkpoint_files import best_path, permanent_path, rolling_path
 from modules.rh.measures import MEASURES
 
 
-class BestEpochs(Checkpoint):
+class BestEpochs(StepCallback, Checkpoint):
     """Keeps `best-MEASURE.ckpt` by the validation set, as the paper's Table 4 needs.
 
-    Ties, such as the chart decoder's integrity of 1, go to the higher bracket F1.
+    Ties, such as the chart decoder's integrity of 1, go to the higher bracket F1. Ctrl-C and
+    SIGTERM save, and exit non-zero.
     """
 
     def __init__(self) -> None:
         self._best: dict[str, list[float]] = {}
+        self._signals = StopSignals()
+
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+        self._signals.hold()
+        super().on_train_start(trainer, pl_module)
+
+    def on_step(self, trainer: Trainer, module: Any) -> None:
+        # An epoch's last step, or the run's, is saved once it has been validated.
+        is_midway = trainer.global_step not in (0, trainer.max_steps) and not trainer.is_last_batch
+        if is_midway and self._signals.reached_a_rank(trainer):
+            module.epoch_loss()
+            self._roll(trainer)
+            self._signals.exit(trainer)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
         pl_module.epoch_loss()  # A diverged probe is never saved.
@@ -32,12 +48,23 @@ class BestEpochs(Checkpoint):
                 if rank > self._best.get(measure, []):
                     self._best[measure] = rank
                     trainer.save_checkpoint(best_path(run, measure), weights_only=True)
+        self._roll(trainer)
+        is_last = trainer.global_step >= trainer.estimated_stepping_batches
+        if not is_last and self._signals.reached_a_rank(trainer):
+            self._signals.exit(trainer)
+
+    def _roll(self, trainer: Trainer) -> None:
+        run = Path(trainer.default_root_dir)
         save_and_drop_rolling(trainer, rolling_path(run, trainer.global_step))
 
     def on_train_end(self, trainer: Trainer, pl_module: Any) -> None:
         save_and_drop_rolling(
             trainer, permanent_path(Path(trainer.default_root_dir), trainer.global_step)
         )
+        self._signals.release()
+
+    def on_exception(self, *_: Any) -> None:  # type: ignore[override]
+        self._signals.release()
 
     def state_dict(self) -> dict[str, Any]:
         return dict(self._best)

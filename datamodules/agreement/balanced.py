@@ -137,7 +137,7 @@ def _commonest(
 
 def _inflector(treebank: Treebank, paradigms: str | None) -> _Inflect:
     if paradigms:
-        return Paradigms.from_unimorph(paradigms).inflect
+        return Paradigms.from_unimorph(paradigms, treebank.encoding).inflect
     if russian_census(sentence.text() for sentence in treebank.sentences[:300]).why_not_russian():
         return Paradigms.gathered(w for s in treebank.sentences for w in s.words).inflect
     return _by_analyser

@@ -27,7 +27,7 @@ class TreeData(SplitData):
 
     Args:
         treebank: Bracketed trees: a file, a folder or an archive. With none, synthetic ones.
-        encoding: The treebank's encoding, where the guess is wrong.
+        encoding: That of the files which are not Unicode, where the guess is wrong.
         sources: Any of `rh` and `pos`, and one of `bert`, `bert-tiny`, `word2vec` and `untrained`,
             joined by `+`.
         model: The encoder that `bert` stands for, and whose shape `untrained` has: a Hugging Face
@@ -80,7 +80,7 @@ class TreeData(SplitData):
         if self.sources.embedding is None:
             return None
         if self.sources.embedding == "word2vec":
-            return word2vec_features(str(self.word2vec), sentences)
+            return word2vec_features(str(self.word2vec), sentences, self.encoding)
         encoder = load_encoder(self.model)
         if self.sources.embedding == "untrained":
             encoder = untrained_like(encoder)
@@ -143,9 +143,12 @@ class _Loader:
         trainer, trees = self.data.trainer, self.data.trees
         assert trainer is not None
         # From the step, since after a resume Lightning asks for batches before it counts the epoch.
-        steps = -(-len(self) // trainer.accumulate_grad_batches)
-        shuffle = (self.data.seed, trainer.global_step // steps) if self.split == "tr" else None
-        for group in trees.groups(self.split, self._size, shuffle):
+        shuffle, done, accumulated = None, 0, trainer.accumulate_grad_batches
+        if self.split == "tr":
+            steps = -(-int(min(len(self), trainer.num_training_batches)) // accumulated)
+            epoch, done = divmod(trainer.global_step, steps)
+            shuffle = self.data.seed, epoch
+        for group in trees.groups(self.split, self._size, shuffle)[done * accumulated :]:
             own = group[trainer.global_rank :: trainer.world_size]
             yield trees.batch(
                 own if len(own) else group[:1], len(own) * trainer.world_size / len(group)

@@ -18,7 +18,9 @@ _WIDEST = 100_000
 _Vectors = Iterator[tuple[str, np.ndarray]]
 
 
-def word2vec_features(path: str, sentences: Sequence[Sequence[str]]) -> WordFeatures:
+def word2vec_features(
+    path: str, sentences: Sequence[Sequence[str]], encoding: str | None = None
+) -> WordFeatures:
     """A word that the file lacks gets the mean of all its vectors."""
     file, *others = find_files([path], quietly=True)
     if others:
@@ -29,7 +31,7 @@ def word2vec_features(path: str, sentences: Sequence[Sequence[str]]) -> WordFeat
         known: dict[str, np.ndarray] = {}
         respelled: dict[str, np.ndarray] = {}
         wanted, total, count = set(words), np.zeros(1), 0
-        for word, vector in read_word2vec(file):
+        for word, vector in read_word2vec(file, encoding):
             total, count = total + vector, count + 1
             if word in wanted:
                 known.setdefault(word, vector)
@@ -44,17 +46,19 @@ def word2vec_features(path: str, sentences: Sequence[Sequence[str]]) -> WordFeat
         write_json(folder / "notes.json", [f"word2vec lacks {unknown:.1%} of the running words."])
 
     return WordFeatures(
-        cached_folder("word-features", [digest, words], build) / "vectors.npy", digest
+        cached_folder("word-features", [digest, words, *[encoding] * bool(encoding)], build)
+        / "vectors.npy",
+        digest,
     )
 
 
-def read_word2vec(file: TextFile) -> _Vectors:
+def read_word2vec(file: TextFile, encoding: str | None) -> _Vectors:
     with file.open() as raw:
         header, start = raw.readline(100).split(), raw.read(4096)
     has_header = len(header) == 2 and all(part.isdigit() for part in header)
     # Packed floats are full of control bytes, and text has none.
     is_binary = has_header and any(byte < 9 for byte in start)
-    return _binary(file, *map(int, header)) if is_binary else _text(file)
+    return _binary(file, *map(int, header)) if is_binary else _text(file, encoding)
 
 
 def _binary(file: TextFile, count: int, width: int) -> _Vectors:
@@ -72,9 +76,9 @@ def _binary(file: TextFile, count: int, width: int) -> _Vectors:
             yield word.decode(errors="replace").strip(), vector
 
 
-def _text(file: TextFile) -> _Vectors:
+def _text(file: TextFile, encoding: str | None) -> _Vectors:
     promised = width = count = 0
-    for number, line in enumerate(read_lines(file), 1):
+    for number, line in enumerate(read_lines(file, encoding), 1):
         cells = [cell for cell in line.replace("\t", " ").split(" ") if cell]
         if len(cells) != width + 1:  # Otherwise a no-break space is part of its word.
             cells = line.split()

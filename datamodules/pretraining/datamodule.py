@@ -49,7 +49,7 @@ class PretrainingData(LightningDataModule):
         corpus: Files, folders, globs or `hf:NAME[:CONFIG[:SPLIT[:COLUMN]]]`. With none, a
             synthetic corpus. CoNLL-U files, in any language, are spoiled by their annotation.
         treebank: A UD treebank for the agreement test. With none, a synthetic one.
-        encoding: The corpus's encoding, where the guess is wrong.
+        encoding: That of the files which are not Unicode, where the guess is wrong.
         rule: A shipped spoiling rule or a YAML file. With none, the text stays as it is.
         rate: The share of eligible words that the rule changes. With none, the rule's own.
         analyser: pymorphy3 or pymorphy2.
@@ -94,7 +94,7 @@ class PretrainingData(LightningDataModule):
     ) -> None:
         super().__init__()
         seed = seed_or_global(seed)
-        spoiling = Spoiling.of(rule or PAPER_RULE, rate, seed, analyser, paradigms)
+        spoiling = Spoiling.of(rule or PAPER_RULE, rate, seed, analyser, paradigms, encoding)
         if not 0 < mask_rate <= 1:
             raise UserError(f"data.mask_rate must be above 0 and at most 1, not {mask_rate}.")
         for name, value, least in (
@@ -122,7 +122,7 @@ class PretrainingData(LightningDataModule):
 
     @cached_property
     def agreement_treebank(self) -> Treebank:
-        return read_treebank(self.treebank or synthetic_treebank())
+        return read_treebank(self.treebank or synthetic_treebank(), self.encoding)
 
     def agreement_pairs(
         self, per_value: int | None = None, target: Target | None = None

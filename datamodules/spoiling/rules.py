@@ -59,9 +59,9 @@ def shipped_rules() -> list[str]:
     return sorted(file.stem for file in _SHIPPED.glob("*.yaml"))
 
 
-def find_rule(name: str) -> Rule:
+def find_rule(name: str, encoding: str | None = None) -> Rule:
     """A shipped rule's name, or the path of a user's file."""
-    given = _settings(name, Path(), ())
+    given = _settings(name, Path(), (), encoding)
     for key in given:
         _require(name, "key", key, [*(f.name for f in fields(Rule)[1:]), "extends"])
     for key in ("parts_of_speech", "feature"):
@@ -95,7 +95,9 @@ def require_rate(rate: Any) -> None:
         )
 
 
-def _settings(name: str, beside: Path, below: tuple[Path, ...]) -> dict[str, Any]:
+def _settings(
+    name: str, beside: Path, below: tuple[Path, ...], encoding: str | None
+) -> dict[str, Any]:
     path = (
         _SHIPPED / f"{name}.yaml" if name in shipped_rules() else beside / Path(name).expanduser()
     )
@@ -105,10 +107,10 @@ def _settings(name: str, beside: Path, below: tuple[Path, ...]) -> dict[str, Any
         )
     if path.resolve() in below:
         raise UserError(f"{path} extends itself.")
-    own = read_mapping(path, "parts_of_speech, feature and mode")
+    own = read_mapping(path, "parts_of_speech, feature and mode", encoding)
     if (parent := own.pop("extends", None)) is None:
         return own
-    inherited = _settings(str(parent), path.parent, (*below, path.resolve()))
+    inherited = _settings(str(parent), path.parent, (*below, path.resolve()), encoding)
     inherited.pop("description", None)  # It describes the other rule.
     return inherited | own
 

@@ -29,16 +29,23 @@ class Spoiling:
     seed: int
     analyser: str
     paradigms: str | None = None
+    encoding: str | None = None
     survey: Path | None = None
 
     @classmethod
     def of(
-        cls, rule: str, rate: float | None, seed: int, analyser: str, paradigms: str | None = None
+        cls,
+        rule: str,
+        rate: float | None,
+        seed: int,
+        analyser: str,
+        paradigms: str | None = None,
+        encoding: str | None = None,
     ) -> "Spoiling":
-        found = find_rule(rule)
+        found = find_rule(rule, encoding)
         require_rate(rate := found.rate if rate is None else rate)
         dictionary_version(analyser)  # Checks its name.
-        return cls(found, float(rate), seed, analyser, paradigms)
+        return cls(found, float(rate), seed, analyser, paradigms, encoding)
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -79,7 +86,11 @@ class Spoiling:
 
             check_rule_on(self.rule, words())
             table = self.paradigms
-            paradigms = Paradigms.from_unimorph(table) if table else Paradigms.gathered(words())
+            paradigms = (
+                Paradigms.from_unimorph(table, self.encoding)
+                if table
+                else Paradigms.gathered(words())
+            )
             found["paradigms"] = paradigms.entries
         if self.rule.mode == "resample":
             found["frequencies"] = count_values(self._reader(found), lines())

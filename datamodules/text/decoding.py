@@ -41,7 +41,7 @@ def read_lines(file: TextFile, encoding: str | None = None) -> Iterator[str]:
     number = 0
     try:
         sample, allowed = _sample(file), most_expanded_bytes(file.path)
-        encoding = _known(encoding) if encoding else _detect(file, sample)
+        encoding = _chosen(file, sample, encoding and _known(encoding))
         with file.open() as raw:
             text = io.TextIOWrapper(raw, encoding, errors="surrogateescape")
             while line := text.readline(MAX_LINE_CHARACTERS + 1):
@@ -82,16 +82,25 @@ def _sample(file: TextFile) -> bytes:
     return sample
 
 
-def _detect(file: TextFile, sample: bytes) -> str:
+def _chosen(file: TextFile, sample: bytes, given: str | None) -> str:
+    """One option serves all of a command's files, so it leaves alone those that are plainly Unicode."""
     for mark, encoding in _MARKS:
         if sample.startswith(mark):
             return encoding
-    guess = _guess(sample)
+    guess, as_utf8 = _guess(sample), _as_utf8(sample)
+    if given and (guess != "utf-8" or as_utf8.isascii() or _UNDECODED.search(as_utf8)):
+        if guess not in (None, "utf-8", given):
+            announce(f"{file}: reading as {given}, as asked, though it looks like {guess}.")
+        return given
     if guess is None:
         raise UserError(f"{file} is not a text file. Leave it out, or save it as plain text.")
     if guess != "utf-8":
         announce(f"{file}: reading as {guess} (a guess; --encoding overrides it).")
     return guess
+
+
+def _as_utf8(sample: bytes) -> str:
+    return codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(sample)
 
 
 def _guess(sample: bytes) -> str | None:
@@ -101,7 +110,7 @@ def _guess(sample: bytes) -> str | None:
             return encoding
     if sample.count(0) > len(sample) / 500 + 2:
         return None
-    as_utf8 = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(sample)
+    as_utf8 = _as_utf8(sample)
     invalid = len(_UNDECODED.findall(as_utf8))
     valid = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - invalid
     if invalid <= valid:

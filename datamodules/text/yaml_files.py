@@ -52,12 +52,12 @@ def _values_in(tree: Any) -> Iterator[bool]:
         yield True
 
 
-def read_mapping(path: Path, expected_keys: str) -> dict[str, Any]:
+def read_mapping(path: Path, expected_keys: str, encoding: str | None = None) -> dict[str, Any]:
     file, *others = find_files([path], quietly=True)
     if others:
         raise UserError(f"{path} holds several files. Name the YAML file itself.")
     # Text copied from a web page is often indented with no-break spaces.
-    text = "\n".join(read_lines(file)).replace("\u00a0", " ").replace("\u00ad", "")
+    text = "\n".join(read_lines(file, encoding)).replace("\u00a0", " ").replace("\u00ad", "")
     try:
         mapping = yaml.load(text, _Loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:

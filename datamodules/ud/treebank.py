@@ -59,9 +59,12 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Treebank:
+    """`encoding` is the one that the user asked for, which a table of its paradigms shares."""
+
     sentences: list[Sentence]
     hashes: list[list[str]]
     synthetic: bool
+    encoding: str | None = None
 
 
 def read_treebank(path: str | Path, encoding: str | None = None) -> Treebank:
@@ -74,7 +77,8 @@ def read_treebank(path: str | Path, encoding: str | None = None) -> Treebank:
         sentences += read_sentences(file, encoding)
     if not sentences:
         raise UserError(f"The treebank {path} is empty: it has no sentences.")
-    return Treebank(sentences, [[file.name, file_hash(file.path)] for file in files], synthetic)
+    hashes = [[file.name, file_hash(file.path)] for file in files]
+    return Treebank(sentences, hashes, synthetic, encoding)
 
 
 def read_sentences(file: TextFile, encoding: str | None = None) -> Iterator[Sentence]:

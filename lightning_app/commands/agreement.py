@@ -49,7 +49,7 @@ def run(options: Namespace) -> dict[str, Any]:
             pairs = Random(0).sample(pairs, options.sample)
     else:
         treebank = read_treebank(options.treebank or synthetic_treebank(), options.encoding)
-        rule = find_rule(options.rule) if options.rule else None
+        rule = find_rule(options.rule, options.encoding) if options.rule else None
         target = Target.named(options.agreement) if options.agreement else Target.of(rule)
         pairs = balanced_pairs(treebank, options.sample, target, options.paradigms)
         synthetic, test = treebank.synthetic, target.description

@@ -14,7 +14,9 @@ def positive(text: str) -> int:
 
 
 def add_encoding(parser: ArgumentParser) -> None:
-    parser.add_argument("--encoding", help="the input's encoding (default: detected)")
+    parser.add_argument(
+        "--encoding", help="that of the files which are not Unicode (default: guessed)"
+    )
 
 
 def add_paradigms(parser: ArgumentParser) -> None:

@@ -70,7 +70,8 @@ def _sources(options: Namespace) -> tuple[list[str], list[str]]:
 
 def _fit_arguments(options: Namespace) -> tuple[str, ...]:
     names_a_model = any(
-        "class_path" in (r.get("model") or {}) for r in load_recipes(options.config)
+        "class_path" in (r.get("model") or {})
+        for r in load_recipes(options.config, options.encoding)
     )
     default = "rh/chart" if options.decoder == "chart" else "rh/sample"
     given = {f"data.{name}": getattr(options, name) for name in _DATA_OPTIONS}

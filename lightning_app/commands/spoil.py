@@ -43,7 +43,12 @@ def run(options: Namespace) -> dict[str, Any]:
         return spoil_rules.listing(options) if options.list else spoil_rules.audit(options)
     sources = find_sources(options.corpus or [str(synthetic_corpus())], options.encoding)
     spoiling = Spoiling.of(
-        options.rule, options.rate, options.seed, options.analyser, options.paradigms
+        options.rule,
+        options.rate,
+        options.seed,
+        options.analyser,
+        options.paradigms,
+        options.encoding,
     )
     census = spoil_corpus(sources, options.out, spoiling, options.workers)
     return {

@@ -44,7 +44,8 @@ def show_listing(result: dict[str, Any]) -> None:
 
 
 def audit(options: Namespace) -> dict[str, Any]:
-    rule, treebank = find_rule(options.rule), read_treebank(options.audit, options.encoding)
+    rule = find_rule(options.rule, options.encoding)
+    treebank = read_treebank(options.audit, options.encoding)
     russian_census(s.text() for s in treebank.sentences[:2000]).require_russian(options.audit)
     found = audit_rule(rule, treebank, options.analyser)
     if not found.wanted or not found.chosen:

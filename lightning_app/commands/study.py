@@ -42,7 +42,9 @@ def run(options: Namespace) -> dict[str, Any]:
     _use_fetched_data(options)
     find_sources(options.corpus or [])
     files = [file for path in options.pairs for file in find_files([path])]
-    pairs = {f"pairs/{PurePath(file.name).stem}": read_pairs([file]) for file in files}
+    pairs = {
+        f"pairs/{PurePath(file.name).stem}": read_pairs([file], options.encoding) for file in files
+    }
     if len(pairs) < len(files):
         raise UserError("Two files of pairs have the same name. Rename one.")
     arguments = [f"--corpus={entry}" for entry in options.corpus or []]
@@ -78,7 +80,7 @@ def run(options: Namespace) -> dict[str, Any]:
 
 def _use_fetched_data(options: Namespace) -> None:
     """The real sizes take fetched data unasked, and never fall back on synthetic text."""
-    recipes = load_recipes([*options.config, size_recipe(options.recipe)])
+    recipes = load_recipes([*options.config, size_recipe(options.recipe)], options.encoding)
     if options.recipe not in _REAL_CORPORA:
         return
     data = [recipe.get("data") or {} for recipe in recipes]

@@ -31,7 +31,7 @@ def conduct(study: Study, plan_only: bool = False) -> None:
         run.cli.datamodule.check()
     tests = {task: data.agreement_pairs(None, target) for task, target in study.targets.items()}
     tests |= study.pairs
-    tasks = collect_tasks(data.treebank, [*PAPER_TASKS, study.category])
+    tasks = collect_tasks(data.treebank, [*PAPER_TASKS, study.category], encoding=data.encoding)
     on_gpus = torch.cuda.is_available() and runs[0].cli.options.trainer.accelerator != "cpu"
     slots = share_out(study.devices, len(runs), on_gpus)
     read_manifest(out, "study")

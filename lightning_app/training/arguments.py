@@ -28,7 +28,8 @@ def lightning_arguments(command: str, arguments: list[str]) -> list[str]:
         parser.add_argument(f"--{name}")
     ours, rest = parser.parse_known_args(arguments)
 
-    recipes = load_recipes([*ours.config, *([size_recipe(ours.recipe)] if ours.recipe else [])])
+    sizes = [size_recipe(ours.recipe)] if ours.recipe else []
+    recipes = load_recipes([*ours.config, *sizes], ours.encoding)
     if command != "fit":
         run = _run_folder(recipes, ours.out, ours.ckpt_path)
         if run and (run / "config.yaml").exists():

@@ -16,14 +16,14 @@ def size_recipe(size: str) -> str:
     return size if Path(size).is_file() else f"size/{size}"
 
 
-def load_recipes(names: Sequence[str]) -> list[dict[str, Any]]:
+def load_recipes(names: Sequence[str], encoding: str | None = None) -> list[dict[str, Any]]:
     """The recipes in the order to apply them: first all that they extend, each once."""
     bases: dict[Path, dict[str, Any]] = {}
 
     def load(path: Path, below: tuple[Path, ...]) -> dict[str, Any]:
         if path in below:
             raise UserError(f"{path} extends itself.")
-        recipe = read_mapping(path, "model, data and trainer")
+        recipe = read_mapping(path, "model, data and trainer", encoding)
         parents = recipe.pop("extends", [])
         for parent in parents if isinstance(parents, list) else [parents]:
             found = _find(str(parent), path.parent)

@@ -56,6 +56,7 @@ class RHProbe(LightningModule):
         self.seed = seed_or_global(None)
         self.network: Any = None
         self.restored_step = 0
+        self._losses: list[Tensor] = []
 
     def setup(self, stage: str) -> None:
         if self.network is not None:
@@ -94,10 +95,9 @@ class RHProbe(LightningModule):
         decoded = self.decode(batch, sabotage) if numbers else []
         metrics.update(numbers, decoded, [self.trees.parses[number] for number in numbers])
 
-    def on_train_epoch_start(self) -> None:
-        self._losses: list[Tensor] = []
-
     def training_step(self, batch: TreeBatch, batch_idx: int) -> Tensor:
+        if batch_idx == 0:
+            self._losses = []
         if self.hparams["dropout"]:  # From the step, so that a resumed run draws the same.
             torch.manual_seed(
                 int(mix(self.seed, self.global_step, batch_idx, self.global_rank)[0] >> 1)
@@ -108,10 +108,15 @@ class RHProbe(LightningModule):
 
     def epoch_loss(self) -> float:
         """The mean loss of a sentence so far in this epoch. Raises if training has diverged."""
-        loss = self.trainer.strategy.reduce(torch.stack(self._losses).mean(), reduce_op="mean")
+        loss = self._step_losses().mean()
         if not (loss.isfinite() and all(weight.isfinite().all() for weight in self.parameters())):
             raise Diverged(f"The loss is {float(loss)} by step {self.global_step:,}.")
         return float(loss)
+
+    def _step_losses(self) -> Tensor:
+        own = torch.stack([loss.to(self.device) for loss in self._losses])
+        losses: Tensor = self.trainer.strategy.reduce(own, reduce_op="mean")
+        return losses
 
     def on_validation_epoch_start(self) -> None:
         self.metrics.reset()
@@ -136,7 +141,12 @@ class RHProbe(LightningModule):
             for parse, decoded in zip(gold, self.decode(batch), strict=True)
         ]
 
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self._losses:  # So that an epoch stopped midway logs the loss of all its steps.
+            checkpoint["epoch_losses"] = self._step_losses()
+
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self._losses = list(checkpoint.get("epoch_losses", []))
         self.restored_step = checkpoint["global_step"]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:

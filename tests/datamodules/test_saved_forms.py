@@ -28,10 +28,10 @@ from datamodules.ud.treebank import read_treebank
 from tests.support import conllu, shell
 
 
-def lines_of(path):
+def lines_of(path, encoding=None):
     return [
         normalise(line)
-        for source in find_sources([path])
+        for source in find_sources([path], encoding)
         for line in source.lines()
         if line.strip()
     ]
@@ -41,30 +41,33 @@ WORDS = "новый ёж нашёл молоко"
 READERS = {
     "corpus.txt": (f"{WORDS}\nи ещё одно\n", lines_of),
     "film.srt": (f"1\n00:00:01,000 --> 00:00:02,000\n<i>{WORDS}\nи ушёл</i>\n", lines_of),
-    "pairs.csv": (f"good,bad\n{WORDS},новая ёж\n", lambda path: read_pairs(find_files([path]))),
+    "pairs.csv": (
+        f"good,bad\n{WORDS},новая ёж\n",
+        lambda path, *given: read_pairs(find_files([path]), *given),
+    ),
     "ud.conllu": (
         conllu([f"{word} X Case=Nom" for word in WORDS.split()]),
-        lambda path: read_treebank(path).sentences,
+        lambda *given: read_treebank(*given).sentences,
     ),
     "task.txt": (
         f"tr\tновый\t{WORDS}\nte\tи\tещё\n",
-        lambda path: read_senteval(*find_files([path]), None),
+        lambda path, encoding=None: read_senteval(*find_files([path]), encoding),
     ),
     "trees.mrg": (
         "(S (JJ новый) (NN ёж)\n (VP (VBD нашёл) (NN молоко)))\n",
-        lambda path: [entry.parse for entry in read_trees(path).entries],
+        lambda *given: [entry.parse for entry in read_trees(*given).entries],
     ),
     "vectors.txt": (
         "3 2\nновый 1 2\nёж 3 4\nмолоко 5 9\n",
-        lambda path: word2vec_features(path, [WORDS.split()]).vectors.tolist(),
+        lambda path, *given: word2vec_features(path, [WORDS.split()], *given).vectors.tolist(),
     ),
     "unimorph.tsv": (
         "новый\tновый\tADJ;MASC\nёж\tмолоко\tN;SG\n",
-        lambda path: Paradigms.from_unimorph(path).entries,
+        lambda *given: Paradigms.from_unimorph(*given).entries,
     ),
     "recipe.yaml": (
-        f"# {WORDS}\nmodel:\n  rate: 1e-3\n  steps: 1_000_000\n",
-        lambda path: read_mapping(path, ""),
+        f"# {WORDS}\nname: мы\nmodel:\n  rate: 1e-3\n  steps: 1_000_000\n",
+        lambda path, *given: read_mapping(path, "", *given),
     ),
 }
 
@@ -108,6 +111,8 @@ def test_every_saved_form_gives_the_clean_result(tmp_path, name):
         (folder / saved_as).write_bytes(content)
         (folder / ".DS_Store").write_bytes(b"\0\0\0\1Bud1")
         assert read(str(folder / saved_as)) == read(str(folder)) == clean, (number, content)
+    (tmp_path / name).write_text(text, "iso8859-5")  # Never guessed.
+    assert read(str(tmp_path / name), "iso8859-5") == clean
 
 
 def test_yaml_numbers_are_numbers_and_a_repeated_key_is_named(tmp_path):

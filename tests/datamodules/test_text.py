@@ -42,6 +42,13 @@ def test_a_guessed_encoding_is_announced_and_can_be_overridden(tmp_path, capsys)
     lines_of(tmp_path / "a.txt")
     assert "cp1251" in capsys.readouterr().err
     assert lines_of(tmp_path / "a.txt", encoding="koi8-r") != LINES
+    assert "looks like cp1251" in capsys.readouterr().err
+
+
+def test_a_named_encoding_leaves_unicode_files_beside_it_alone(tmp_path):
+    for encoding in ("iso8859-5", "utf-8", "utf-8-sig", "utf-16"):
+        (tmp_path / f"{encoding}.txt").write_bytes(TEXT.encode(encoding))
+    assert lines_of(tmp_path, encoding="iso8859-5") == LINES * 4
 
 
 def test_folders_globs_and_archives_skip_clutter_and_read_each_file_once(tmp_path):

@@ -1,4 +1,5 @@
 import shutil
+import signal
 
 import pytest
 
@@ -155,13 +156,22 @@ def test_an_interrupted_probe_resumes_to_the_same_results(tmp_path, trees, monke
     ]
     run([*arguments, "--out", tmp_path / "whole"])
 
-    def fail_midway(self, *_):
-        if self.global_step == 10:
-            raise OSError("the machine went away")
+    def continue_until(step, stop):
+        with monkeypatch.context() as patch, pytest.raises((OSError, SystemExit)) as stopped:
+            patch.setattr(
+                RHProbe,
+                "on_train_batch_start",
+                lambda self, *_: self.global_step == step and stop(),
+            )
+            run([*arguments, "--out", tmp_path / "stopped"])
+        (saved,) = (tmp_path / "stopped/checkpoints").glob("rolling-*.ckpt")
+        return getattr(stopped.value, "code", None), int(saved.stem.partition("-")[2])
 
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="went away"):
-        patch.setattr(RHProbe, "on_train_batch_start", fail_midway)
-        run([*arguments, "--out", tmp_path / "stopped"])
+    # An epoch has four steps. A signal is saved at the next step, and a crash loses its epoch.
+    assert continue_until(0, lambda: signal.raise_signal(signal.SIGINT)) == (130, 1)
+    for step in (2, 3, 5):
+        assert continue_until(step, lambda: signal.raise_signal(signal.SIGTERM)) == (143, step + 1)
+    assert continue_until(10, (tmp_path / "missing").read_text) == (None, 8)
     run([*arguments, "--out", tmp_path / "stopped"])
     assert (tmp_path / "stopped/metrics.csv").read_text() == (
         tmp_path / "whole/metrics.csv"
