@@ -8,7 +8,7 @@ from typing import Any
 
 from datamodules.errors import UserError
 from datamodules.spoiling.annotated import as_line
-from datamodules.spoiling.spoiler import Line
+from datamodules.spoiling.slots import Line
 from datamodules.storage.hashing import file_hash
 from datamodules.text.decoding import read_lines
 from datamodules.text.files import TextFile, find_files

@@ -18,7 +18,7 @@ from datamodules.corpus.workers import processes_for
 from datamodules.spoiling.analyser import dictionary_version
 from datamodules.spoiling.census import Census
 from datamodules.spoiling.settings import Spoiling
-from datamodules.spoiling.spoiler import Line
+from datamodules.spoiling.slots import Line
 from datamodules.storage.atomic import write_json
 from datamodules.storage.cache import cached_folder
 from datamodules.storage.formats import read_json

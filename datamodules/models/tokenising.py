@@ -2,6 +2,8 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,14 +41,28 @@ class Pieces(NamedTuple):
             return own
         return [at for at in own if self.offsets[at][0] < span[1] and self.offsets[at][1] > span[0]]
 
+    def of_words(self, words: Sequence[str]) -> list[list[int]]:
+        """Each word's positions, where the text was the words joined by spaces."""
+        stops = accumulate(len(word) + 1 for word in words)
+        return [
+            self.within((end - 1 - len(w), end - 1)) for w, end in zip(words, stops, strict=True)
+        ]
+
 
 def tokenize(tokenizer: Any, texts: Sequence[str]) -> list[Pieces]:
     """Nothing is cut, and a literal "[MASK]" in the text is text."""
+    encodings = _plain_copy(tokenizer, len(tokenizer)).encode_batch(list(texts))
+    return [Pieces(each.ids, each.word_ids, each.offsets) for each in encodings]
+
+
+@lru_cache(4)
+def _plain_copy(tokenizer: Any, size: int) -> Tokenizer:
+    """Kept, since copying is slow. `size` tells when tokens have been added."""
     backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
     backend.no_truncation()
     backend.no_padding()
     backend.encode_special_tokens = True
-    return [Pieces(e.ids, e.word_ids, e.offsets) for e in backend.encode_batch(list(texts))]
+    return backend
 
 
 def load_tokenizer(name: str) -> Any:

@@ -55,8 +55,7 @@ def _extract(model: LanguageModel, sentences: Sentences, layers: list[int], fold
             ]
             for row, pieces in zip(rows, chosen, strict=True):
                 shares = np.zeros((len(windows[row]), pieces.shape[1]), np.float32)
-                for at, stop in enumerate(accumulate(len(word) + 1 for word in windows[row])):
-                    own = tokenised[row].within((stop - 1 - len(windows[row][at]), stop - 1))
+                for at, own in enumerate(tokenised[row].of_words(windows[row])):
                     shares[at, own] = 1 / max(len(own), 1)
                     unseen += not own
                 for file, means in zip(stored, shares @ pieces, strict=True):

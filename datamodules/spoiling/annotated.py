@@ -2,11 +2,11 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from datamodules.spoiling.rules import Rule
-from datamodules.spoiling.slots import Slot, as_written, with_dependents
+from datamodules.spoiling.slots import Line, Slot, as_written, with_dependents
 from datamodules.spoiling.tables import Paradigms
 from datamodules.text.words import count_words
 from datamodules.ud.treebank import Sentence
@@ -52,10 +52,11 @@ class AnnotatedText:
     def __init__(self, rule: Rule, paradigms: Paradigms) -> None:
         self._rule, self._paradigms = rule, paradigms
 
-    def count(self, texts: list[str], counts: Counter[str]) -> None:
-        counts["words"] += sum(map(count_words, texts))
+    def read(self, lines: Sequence[Line], counts: Counter[str]) -> list[list[Slot]]:
+        counts["words"] += sum(count_words(line.text) for line in lines)
+        return [list(self._slots(line.annotation or "[]")) for line in lines]
 
-    def slots(self, text: str, annotation: str) -> Iterator[Slot]:
+    def _slots(self, annotation: str) -> Iterator[Slot]:
         words, feature = words_of(annotation), self._rule.feature
         for position, word in enumerate(words):
             if not (word.span and self._rule.applies_to(word.upos, word.features)):

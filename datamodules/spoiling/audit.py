@@ -8,8 +8,8 @@ from datamodules.spoiling.paradigms import lookup_form
 from datamodules.spoiling.rules import Rule
 from datamodules.spoiling.running_text import RunningText
 from datamodules.spoiling.russian import inflect_reading, readings
-from datamodules.spoiling.slots import as_written
-from datamodules.spoiling.spoiler import Changer, Line
+from datamodules.spoiling.slots import Line, as_written
+from datamodules.spoiling.spoiler import Changer
 from datamodules.ud.treebank import Treebank
 
 

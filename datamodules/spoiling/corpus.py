@@ -1,6 +1,7 @@
 """Spoil a whole corpus into one file, in parallel and in flat memory."""
 
 import bz2
+import gc
 import gzip
 import lzma
 import tempfile
@@ -19,10 +20,10 @@ from datamodules.errors import UserError
 from datamodules.lifetime import end_with_parent
 from datamodules.spoiling.census import Census
 from datamodules.spoiling.settings import Spoiling
-from datamodules.spoiling.spoiler import Line
+from datamodules.spoiling.slots import Line
+from datamodules.spoiling.spoiler import chunked
 from datamodules.storage.atomic import whole_file
 
-_CHUNK_LINES = 2000
 _COMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -37,8 +38,7 @@ def spoil_corpus(
         raise UserError(f"{out} is part of the corpus. Write the spoiled text somewhere else.")
     if out.exists() and not out.is_file():
         raise UserError(f"{out} is not a file. Give --out the name of the file to write.")
-    lines = numbered_lines(sources)
-    chunks = iter(lambda: list(islice(lines, _CHUNK_LINES)), [])
+    chunks = chunked(numbered_lines(sources))
     census, open_out = Census(), _COMPRESSORS.get(out.suffix.lower(), open)
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -48,7 +48,7 @@ def spoil_corpus(
     ):
         spoiling = spoiling.surveyed(lambda: numbered_lines(sources), annotated, Path(folder))
         for spoiled, met in _in_order(chunks, spoiling, workers or min(available_cores(), 16)):
-            file.writelines(f"{line}\n" for line in spoiled)
+            file.write("\n".join([*spoiled, ""]))
             census.add(met)
             bar.update(len(spoiled))
         if annotated:
@@ -58,16 +58,26 @@ def spoil_corpus(
     return census
 
 
+def _start_worker() -> None:
+    end_with_parent()
+    gc.disable()  # The analyses hold no cycles, and collecting would walk them all again and again.
+
+
+def _spoil_columns(spoiling: Spoiling, *columns: Sequence[Any]) -> tuple[list[str], Census]:
+    """Columns pickle many times faster than named tuples."""
+    return spoiling.spoil_lines(list(map(Line, *columns)))
+
+
 def _in_order(
     chunks: Iterator[list[Line]], spoiling: Spoiling, workers: int
 ) -> Iterator[tuple[list[str], Census]]:
     # The first chunk is all of a small file, and warms the analyses that forked workers inherit.
     for chunk in islice(chunks, 1 if workers > 1 else None):
         yield spoiling.spoil_lines(chunk)
-    with ProcessPoolExecutor(workers, initializer=end_with_parent) as pool:
+    with ProcessPoolExecutor(workers, initializer=_start_worker) as pool:
         running: deque[Future[tuple[list[str], Census]]] = deque()
         for chunk in chunks:
-            running.append(pool.submit(spoiling.spoil_lines, chunk))
+            running.append(pool.submit(_spoil_columns, spoiling, *zip(*chunk, strict=True)))
             if len(running) > 2 * workers:
                 yield running.popleft().result()
         yield from (future.result() for future in running)

@@ -36,6 +36,10 @@ class Rule:
         wording = ("name", "description", "example", "rate")
         return value_hash({key: v for key, v in asdict(self).items() if key not in wording})
 
+    def rate_or_own(self, rate: float | None) -> float:
+        _require_rate(rate := self.rate if rate is None else rate)
+        return float(rate)
+
     def applies_to(self, part_of_speech: str, features: dict[str, str]) -> bool:
         return (
             part_of_speech in self.parts_of_speech
@@ -84,11 +88,11 @@ def find_rule(name: str, encoding: str | None = None) -> Rule:
         raise UserError(
             f"In the rule {name}, mode: collapse needs a `value`, and no other mode does."
         )
-    require_rate(rule.rate)
+    _require_rate(rule.rate)
     return rule
 
 
-def require_rate(rate: Any) -> None:
+def _require_rate(rate: Any) -> None:
     if not isinstance(rate, int | float) or not 0 <= rate <= 1:
         raise UserError(
             f"The rate must be a number between 0 and 1, not {rate!r}. For 60%, write 0.6."

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import accumulate, compress
 from typing import NamedTuple
 
 from datamodules.spoiling.analyser import load_analyser
@@ -19,11 +18,12 @@ from datamodules.spoiling.russian import (
     is_known_as_none_of,
     readings,
 )
-from datamodules.spoiling.slots import Slot, as_written, with_dependents
+from datamodules.spoiling.slots import Line, Slot, as_written, with_dependents
 from datamodules.text.words import WORD
 
 _AROUND_WORDS = re.compile(f"({WORD.pattern})")
 _REMEMBERED_WORDS = 500_000
+_IS_ODD = bytes(number % 2 for number in range(256))
 
 
 class _Word(NamedTuple):
@@ -33,38 +33,68 @@ class _Word(NamedTuple):
     forms: Inflection | None = None
 
 
+class _Kinds(dict[str, int]):
+    """A small number for each spelling, odd if it has forms. Nearly all of the spoiler's time goes
+    on looking words up, and a bare dictionary of shared numbers is the quickest way."""
+
+    def __init__(self, analyse: Callable[[str], _Word]) -> None:
+        self._analyse = analyse
+        self._numbers: dict[tuple[str, ...], int] = {}
+
+    def __missing__(self, written: str) -> int:
+        if len(self) >= _REMEMBERED_WORDS:
+            self.clear()
+        counted_as, forms = self._analyse(lookup_form(written))
+        number = self._numbers.setdefault(counted_as, len(self._numbers))
+        self[written] = kind = 2 * number + (forms is not None)
+        return kind
+
+    def tally(self, kinds: bytearray) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for names, number in self._numbers.items():
+            if times := kinds.count(2 * number) + kinds.count(2 * number + 1):
+                counts.update(dict.fromkeys(names, times))
+        return counts
+
+
 class RunningText:
     """Each word type is analysed once."""
 
     def __init__(self, rule: Rule, analyser: str) -> None:
         check_rule(rule)
         self._rule, self._name, self._analyser = rule, analyser, load_analyser(analyser)
-        self._forms = lru_cache(_REMEMBERED_WORDS)(self._as_written)
-        self._kinds = lru_cache(_REMEMBERED_WORDS)(self._counted_as)
+        self._forms = lru_cache(_REMEMBERED_WORDS // 5)(self._as_written)
         self._word = lru_cache(_REMEMBERED_WORDS)(self._analyse)
+        self._kinds = _Kinds(self._word)
         self._readings = lru_cache(_REMEMBERED_WORDS // 5)(self._all_readings)
         self._inflected = lru_cache(_REMEMBERED_WORDS // 5)(self._inflect)
 
-    def slots(self, text: str, annotation: object = None) -> Iterator[Slot]:
-        if self._rule.strict or self._rule.dependents:
-            yield from self._in_context(text)
-            return
-        parts = _AROUND_WORDS.split(text)
-        found = list(map(self._forms, parts[1::2]))
-        stops = list(accumulate(map(len, parts)))
-        for at in compress(range(len(found)), found):
-            yield Slot(at, (stops[2 * at], stops[2 * at + 1]), found[at])  # type: ignore[arg-type]
+    def read(self, lines: Iterable[Line], counts: Counter[str]) -> list[list[Slot]]:
+        """Each line's slots. Its words are added to the census in `counts`."""
+        slots, met = [], bytearray()
+        for line in lines:
+            parts = _AROUND_WORDS.split(line.text)
+            met += (kinds := bytes(map(self._kinds.__getitem__, parts[1::2])))
+            if self._rule.strict or self._rule.dependents:
+                slots.append(list(self._in_context(line.text)))
+            else:
+                slots.append(self._out_of_context(parts, kinds.translate(_IS_ODD)))
+        counts.update(self._kinds.tally(met))
+        return slots
 
-    def count(self, texts: list[str], counts: Counter[str]) -> None:
-        for kinds, times in Counter(map(self._kinds, WORD.findall("\n".join(texts)))).items():
-            counts.update(dict.fromkeys(kinds, times))
+    def _out_of_context(self, parts: list[str], has_forms: bytes) -> list[Slot]:
+        """`parts` are a line's words at odd places, and what lies around them at even ones."""
+        slots, start, passed, at = [], 0, 0, -1
+        while (at := has_forms.find(1, at + 1)) >= 0:
+            start += sum(map(len, parts[passed : (passed := 2 * at + 1)]))
+            word = parts[passed]
+            slots.append(Slot(at, (start, start + len(word)), self._forms(word)))
+        return slots
 
-    def _counted_as(self, written: str) -> tuple[str, ...]:
-        return self._word(lookup_form(written)).counted_as
-
-    def _as_written(self, written: str) -> Inflection | None:
+    def _as_written(self, written: str) -> Inflection:
         forms = self._word(lookup_form(written)).forms
-        return forms and as_written(forms, written)
+        assert forms is not None
+        return as_written(forms, written)
 
     def _analyse(self, word: str) -> _Word:
         if not RUSSIAN_WORD.fullmatch(word):

@@ -10,9 +10,10 @@ from datamodules.errors import UserError
 from datamodules.spoiling.analyser import dictionary_version
 from datamodules.spoiling.annotated import AnnotatedText, check_rule_on, words_of
 from datamodules.spoiling.census import Census
-from datamodules.spoiling.rules import PAPER_RULE, Rule, find_rule, require_rate
+from datamodules.spoiling.rules import PAPER_RULE, Rule, find_rule
 from datamodules.spoiling.running_text import RunningText
-from datamodules.spoiling.spoiler import Changer, Line, count_values
+from datamodules.spoiling.slots import Line
+from datamodules.spoiling.spoiler import Changer, count_values
 from datamodules.spoiling.tables import Paradigms
 from datamodules.storage.atomic import write_json
 from datamodules.storage.formats import read_json
@@ -43,9 +44,8 @@ class Spoiling:
         encoding: str | None = None,
     ) -> "Spoiling":
         found = find_rule(rule, encoding)
-        require_rate(rate := found.rate if rate is None else rate)
         dictionary_version(analyser)  # Checks its name.
-        return cls(found, float(rate), seed, analyser, paradigms, encoding)
+        return cls(found, found.rate_or_own(rate), seed, analyser, paradigms, encoding)
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -128,5 +128,6 @@ def _changer(spoiling: Spoiling) -> Changer:
 
 def russian_census(texts: Iterable[str]) -> Census:
     census = Census()
-    analyser_reader(find_rule(PAPER_RULE), "pymorphy3").count(list(texts), census.counts)
+    lines = [Line(0, text) for text in texts]
+    analyser_reader(find_rule(PAPER_RULE), "pymorphy3").read(lines, census.counts)
     return census

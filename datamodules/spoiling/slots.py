@@ -8,6 +8,12 @@ from datamodules.spoiling.paradigms import Inflection, respell
 Span = tuple[int, int]
 
 
+class Line(NamedTuple):
+    number: int
+    text: str
+    annotation: str | None = None
+
+
 class Slot(NamedTuple):
     """Word number `position`, with its other forms as they would be written here.
 

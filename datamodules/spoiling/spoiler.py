@@ -2,27 +2,22 @@
 
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, islice
+from typing import Any
 
 from datamodules.errors import UserError
 from datamodules.spoiling.census import EXAMPLES, Census
-from datamodules.spoiling.rules import PAPER_RULE, Rule, find_rule, require_rate
+from datamodules.spoiling.rules import PAPER_RULE, Rule, find_rule
 from datamodules.spoiling.running_text import RunningText
-from datamodules.spoiling.slots import Slot
+from datamodules.spoiling.slots import Line, Slot
 from datamodules.storage.hashing import text_number
 
 _EXAMPLE_CHARACTERS = 120
+_CHUNK_LINES = 2000
 
 # For each paradigm, how often each value stands in the corpus.
 Frequencies = dict[str, dict[str, int]]
-
-
-class Line(NamedTuple):
-    number: int
-    text: str
-    annotation: str | None = None
 
 
 class Changer:
@@ -41,12 +36,13 @@ class Changer:
         self._reader, self._frequencies = reader, frequencies or {}
 
     def eligible(self, line: Line) -> list[Slot]:
-        slots, value = self._reader.slots(line.text, line.annotation), self._rule.value
+        return self._changeable(self._reader.read([line], Counter())[0])
+
+    def _changeable(self, slots: list[Slot]) -> list[Slot]:
+        value = self._rule.value
         return [s for s in slots if (value in s.forms.others if value else s.forms.others)]
 
-    def spoil(self, line: Line, counts: Counter[str]) -> str:
-        if not (slots := self.eligible(line)):
-            return line.text
+    def _spoil(self, line: Line, slots: list[Slot], counts: Counter[str]) -> str:
         edits = {}
         counts["eligible"] += len(slots)
         for slot in slots:
@@ -78,8 +74,10 @@ class Changer:
 
     def spoil_lines(self, lines: Sequence[Line]) -> tuple[list[str], Census]:
         census = Census()
-        spoiled = [self.spoil(line, census.counts) for line in lines]
-        self._reader.count([line.text for line in lines], census.counts)
+        spoiled = [
+            self._spoil(line, self._changeable(slots), census.counts) if slots else line.text
+            for line, slots in zip(lines, self._reader.read(lines, census.counts), strict=True)
+        ]
         for line, text in zip(lines, spoiled, strict=True):
             is_example = text != line.text and len(line.text) <= _EXAMPLE_CHARACTERS
             if is_example and len(census.examples) < EXAMPLES:
@@ -87,8 +85,15 @@ class Changer:
         return spoiled, census
 
 
+def chunked(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    remaining = iter(lines)
+    return iter(lambda: list(islice(remaining, _CHUNK_LINES)), [])
+
+
 def count_values(reader: Any, lines: Iterable[Line]) -> Frequencies:
-    slots = (slot for line in lines for slot in reader.slots(line.text, line.annotation))
+    slots = (
+        slot for some in chunked(lines) for own in reader.read(some, Counter()) for slot in own
+    )
     counts = Counter((slot.forms.paradigm, slot.forms.value) for slot in slots)
     frequencies: Frequencies = {}
     for (paradigm, value), count in sorted(counts.items()):
@@ -116,7 +121,7 @@ class Spoiler:
         corpus: Iterable[str] | None = None,
     ) -> None:
         found = find_rule(rule)
-        require_rate(rate := found.rate if rate is None else rate)
+        rate = found.rate_or_own(rate)
         reader, frequencies = RunningText(found, analyser), None
         if found.mode == "resample":
             if corpus is None:
@@ -126,4 +131,4 @@ class Spoiler:
 
     def spoil(self, line: str, number: int = 0) -> str:
         """Return the line as spoiled when it is line `number` of a corpus, counting from 0."""
-        return self._changer.spoil(Line(number, line), Counter())
+        return self._changer.spoil_lines([Line(number, line)])[0][0]

@@ -7,6 +7,7 @@ import yaml
 
 from datamodules.pretraining.datamodule import PretrainingData
 from datamodules.storage.hashing import value_hash
+from lightning_app.training.manifest import LATER_DEFAULTS
 
 # Paths are known by the hashes of their content; the rest changes the speed alone.
 _INCIDENTAL_DATA = {"corpus", "treebank", "tokenizer", "model", "workers", "loader_workers"}
@@ -16,15 +17,11 @@ _DECISIVE_TRAINER = ("max_steps", "max_epochs", "precision")
 _SETS_ARMS_APART = {"rule", "rate", "analyser", "twin", "sources", "layer", "agreement"}
 
 
-# Settings newer than the first stored runs. At these values they are left out, as they were then.
-_LATER_DEFAULTS = {"architecture": "bert", "config": None, "agreement": "ADJ_Gender"}
-
-
-def _decisive(settings: dict[str, Any], incidental: set[str]) -> dict[str, Any]:
+def _decisive(part: str, settings: dict[str, Any], incidental: set[str]) -> dict[str, Any]:
     return {
         key: value
         for key, value in settings.items()
-        if key not in incidental and (key, value) not in _LATER_DEFAULTS.items()
+        if key not in incidental and (f"{part}.{key}", value) not in LATER_DEFAULTS.items()
     }
 
 
@@ -35,8 +32,8 @@ def run_settings(resolved_config: str, datamodule: Any = None) -> dict[str, Any]
         data |= {"rate": datamodule.rate, "agreement": str(datamodule.target)}
     model = config["model"].get("init_args", {})
     return {
-        "model": _decisive(model, _INCIDENTAL_MODEL),
-        "data": _decisive(data, _INCIDENTAL_DATA),
+        "model": _decisive("model", model, _INCIDENTAL_MODEL),
+        "data": _decisive("data", data, _INCIDENTAL_DATA),
         "trainer": {key: config["trainer"].get(key) for key in _DECISIVE_TRAINER},
     }
 

@@ -16,9 +16,15 @@ MANIFEST = "manifest.json"
 _PACKAGES = ("gramprobe", "torch", "lightning", "transformers", "tokenizers", "datasets", "numpy")
 _DYING_SECONDS = 2  # A killed run's helpers hold its lock a moment longer.
 _IDENTITY = ("settings", "inputs", "seeds")
+# Settings newer than the first stored runs. At these values they are left out, as they were then.
+LATER_DEFAULTS = {
+    "model.architecture": "bert",
+    "model.config": None,
+    "data.agreement": "ADJ_Gender",
+}
 # What a manifest holds only where it is used. Anything else that a folder lacks is newer than it.
 _OPTIONAL = (
-    *("settings.model.architecture", "settings.model.config", "settings.data.agreement"),
+    *(f"settings.{key}" for key in LATER_DEFAULTS),
     *("inputs.pretrained", "inputs.rule", "inputs.paradigms"),
 )
 

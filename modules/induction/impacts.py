@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, combinations
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -34,13 +34,11 @@ class Aligned:
 
 
 def align(model: LanguageModel, sentences: Sequence[Sequence[str]]) -> list[Aligned]:
-    aligned = []
     tokenised = tokenize(model.tokenizer, [" ".join(words) for words in sentences])
-    for words, pieces in zip(sentences, tokenised, strict=True):
-        stops = accumulate(len(word) + 1 for word in words)
-        spans = [(stop - 1 - len(word), stop - 1) for word, stop in zip(words, stops, strict=True)]
-        aligned.append(Aligned(np.array(pieces.ids, np.int64), list(map(pieces.within, spans))))
-    return aligned
+    return [
+        Aligned(np.array(pieces.ids, np.int64), pieces.of_words(words))
+        for words, pieces in zip(sentences, tokenised, strict=True)
+    ]
 
 
 class Impacts:
