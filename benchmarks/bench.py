@@ -4,7 +4,6 @@ import argparse
 import json
 import platform
 from contextlib import ExitStack
-from pathlib import Path
 from statistics import median
 from time import perf_counter
 
@@ -12,6 +11,7 @@ import numpy as np
 import torch
 
 from benchmarks.contests import CONTESTS, ON_GPU
+from benchmarks.inputs import add_data_options
 from benchmarks.peers import peer_folder
 from benchmarks.turns import Side
 from datamodules.errors import UserError, announce
@@ -111,9 +111,7 @@ def show(machine, rows):
 def main():
     parser, data = argparse.ArgumentParser(description=__doc__), data_folder()
     add = parser.add_argument
-    add("--out", type=Path, required=True)
-    add("--corpus", nargs="+", default=[str(data / "ruslit"), str(data / "dialogues")])
-    add("--treebank", default=str(data / "taiga"))
+    add_data_options(parser)
     add("--trees", default=str(data / "ptb-sample"))
     add("--probed-model", help="(default: an untrained model of the tiny recipe)")
     add(

@@ -111,7 +111,12 @@ CONTESTS = {
     ),
     "score": Contest("scoring.ours", "scoring.minicons", _scoring, 2.2, "minicons"),
     "spoil": Contest(
-        "spoiling.ours", "spoiling.loop", lambda o: {"corpus": o.corpus}, 20, tolerance=0
+        "spoiling.ours",
+        "spoiling.loop",
+        lambda o: {"corpus": o.corpus},
+        20,
+        tolerance=0,
+        further={"the loop in one process": "spoiling.loop_alone"},
     ),
     "activations": Contest(
         "activations.ours",

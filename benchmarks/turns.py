@@ -15,6 +15,10 @@ from pathlib import Path
 from time import perf_counter
 
 
+def megabytes(max_rss):
+    return max_rss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
 class Turn:
     def __init__(self):
         self._answers = os.fdopen(os.dup(1), "w")
@@ -37,7 +41,7 @@ class Turn:
         self._answer(
             {
                 "seconds": seconds,
-                "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
+                "peak_mb": megabytes(peak),
                 **facts,
             }
         )

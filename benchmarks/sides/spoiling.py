@@ -74,11 +74,15 @@ def _spoil_line(line):
     return _RUSSIAN.sub(_spoil_word, line)
 
 
-def loop(inputs, turn):
+def loop(inputs, turn, processes=None):
     lines = _lines(inputs)
     turn.ready([sum(bool(_singular_adjective(word)) for word in _checked(inputs))])
     while True:
         sample = lines[turn.number :: _EVERY]
-        with Pool(min(available_cores(), 16)) as pool:
+        with Pool(processes or min(available_cores(), 16)) as pool:
             pool.map(_spoil_line, sample, 50)
         turn.done(sum(map(len, lines)) / sum(map(len, sample)))
+
+
+def loop_alone(inputs, turn):
+    loop(inputs, turn, processes=1)

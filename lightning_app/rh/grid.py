@@ -26,6 +26,8 @@ from lightning_app.training.command import parse
 from lightning_app.training.identity import run_settings, sibling_group
 from lightning_app.training.manifest import MANIFEST, read_manifest, require_same, sole_writer
 
+_SAVING_SECONDS = 20
+
 
 def run_grid(
     ablations: Sequence[Ablation], devices: int | None, notes: list[str], command: Sequence[str]
@@ -114,15 +116,30 @@ def _carry_out(pending: Sequence[Ablation], slots: Sequence[Slot]) -> None:
             free.put(slot)
         with ProcessPoolExecutor(len(slots), context, _take_slot, (free,)) as pool:
             try:
-                for finished in as_completed([pool.submit(a.carry_out) for a in pending]):
+                for finished in as_completed([pool.submit(_in_worker, a) for a in pending]):
                     finished.result()
                     bar.update()
             except (KeyboardInterrupt, SystemExit):
-                for worker in multiprocessing.active_children():
-                    worker.kill()  # Each probe has its last epoch's checkpoint.
+                _stop_workers()
                 raise
             finally:
                 pool.shutdown(cancel_futures=True)
+
+
+def _in_worker(ablation: Ablation) -> None:
+    try:
+        ablation.carry_out()
+    except SystemExit:  # The probe has saved, and the pool would hand this worker another.
+        os._exit(1)
+
+
+def _stop_workers() -> None:
+    workers = multiprocessing.active_children()
+    for worker in workers:
+        worker.terminate()
+    for worker in workers:
+        worker.join(_SAVING_SECONDS)
+        worker.kill()
 
 
 def _take_slot(free: Any) -> None:

@@ -1,0 +1,137 @@
+"""What grows with the corpus, and what a user waits for at the start. Use an idle machine."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+from time import perf_counter, sleep
+
+from benchmarks.inputs import add_data_options
+from benchmarks.turns import megabytes
+from datamodules.corpus.sources import find_sources
+from datamodules.storage.atomic import write_json
+from lightning_app.output import print_table
+
+_PROGRAM = (sys.executable, "-m", "lightning_app")
+_TIMES = 10
+_MEASURED_SHARE = 10  # A tenth of each test is timed.
+_TIMED_STEPS = 6
+
+
+def quick_starts(folder):
+    (folder / "one.txt").write_text("Это новая книга.\n", "utf-8")
+    (folder / "one.mrg").write_text("(S (NP (PRP It)) (VP (VBZ works)))\n")
+    for command in (
+        ["--help"],
+        ["spoil", folder / "one.txt", "--out", folder / "spoiled.txt"],
+        ["trees", folder / "one.mrg"],
+    ):
+        seconds = []
+        for _ in range(5):
+            started = perf_counter()
+            subprocess.run([*_PROGRAM, *command], check=True, capture_output=True)
+            seconds.append(perf_counter() - started)
+        yield f"{command[0]}, seconds", median(seconds), 1.5
+
+
+def until_first_step(corpus, options, out):
+    """Seconds until the broken arm has taken a step, and the peak memory of any of its processes."""
+    command = [*_PROGRAM, "fit", "--config=pretrain/broken", "--recipe=tiny", "--corpus", *corpus]
+    command += [f"--treebank={options.treebank}", f"--out={out}", "--trainer.log_every_n_steps=1"]
+    started, metrics = perf_counter(), out / "metrics.csv"
+    with (options.out / "scale.log").open("a") as log:
+        run = subprocess.Popen(command, stdout=log, stderr=log)
+    while not (metrics.exists() and "train/loss" in metrics.read_text("utf-8")):
+        if run.poll() is not None:
+            raise SystemExit(f"Training failed. See {log.name}.")
+        sleep(0.1)
+    seconds = perf_counter() - started
+    run.terminate()
+    return seconds, megabytes(os.wait4(run.pid, 0)[2].ru_maxrss)
+
+
+def preparation(options, folder):
+    """The large corpus is the real one in copies, so it has no new words for the spoiler."""
+    text = "\n".join(line for source in find_sources(options.corpus) for line in source.lines())
+    copies, preparing = [folder / f"copy-{number}.txt" for number in range(_TIMES)], {}
+    for copy in copies:
+        copy.write_text(text, "utf-8")
+    del text
+    for times in (1, _TIMES):
+        first, peak = until_first_step(copies[:times], options, folder / f"first-{times}")
+        again, _ = until_first_step(copies[:times], options, folder / f"again-{times}")
+        preparing[times] = first - again
+        yield f"preparing {times} × the corpus, seconds", preparing[times], None
+        yield f"preparing {times} × the corpus, peak MB", peak, 2000
+        yield f"a prepared run's first step at {times} ×, seconds", again, 15
+    yield f"preparing {_TIMES} × over 1 ×", preparing[_TIMES] / preparing[1], 12
+
+
+def evaluation(options, folder):
+    """A checkpoint of the paper recipe, with its measures, against the training since the last."""
+    from lightning.pytorch import Callback
+
+    from callbacks import Agreement, FillMask, PseudoPerplexity
+    from datamodules.models.checkpoint_files import permanent_steps
+    from lightning_app.training.command import parse
+
+    cli = parse(
+        "fit",
+        [
+            *("--config=pretrain/good", "--recipe=paper", "--corpus", *options.corpus),
+            *(f"--treebank={options.treebank}", "--trainer.precision=32-true", "--devices=1"),
+        ],
+    )
+    between, ends = sorted(permanent_steps(cli.options.trainer.max_steps))[1], []
+
+    class Clock(Callback):
+        def on_train_batch_end(self, trainer, module, outputs, *_):
+            float(outputs["loss"])  # Waits for a GPU.
+            ends.append(perf_counter())
+
+    trainer = cli.instantiate_trainer(
+        callbacks=[Clock()], max_steps=_TIMED_STEPS + 1, logger=False, enable_checkpointing=False
+    )
+    trainer.fit(cli.model, datamodule=cli.datamodule)
+    started = perf_counter()
+    trainer.save_checkpoint(folder / "timed.ckpt")
+    seconds = perf_counter() - started
+    cli.model.to(trainer.strategy.root_device).eval()
+    for measure, times in (
+        (PseudoPerplexity(PseudoPerplexity().sentences // _MEASURED_SHARE), _MEASURED_SHARE),
+        (Agreement(Agreement().per_gender // _MEASURED_SHARE), _MEASURED_SHARE),
+        (FillMask(), 1),
+    ):
+        measure.setup(trainer, cli.model, "fit")
+        started = perf_counter()
+        measure.measure(trainer, cli.model.language_model, cli.datamodule)
+        seconds += (perf_counter() - started) * times
+    training = between * (ends[-1] - ends[0]) / _TIMED_STEPS
+    yield "a paper checkpoint and its measures, seconds", seconds, None
+    yield "the same, % of the training between two", 100 * seconds / training, 5
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_options(parser)
+    options = parser.parse_args()
+    options.out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=options.out) as scratch:
+        folder = Path(scratch)
+        os.environ["GRAMPROBE_CACHE"] = str(folder / "cache")
+        figures = [
+            *quick_starts(folder),
+            *preparation(options, folder),
+            *evaluation(options, folder),
+        ]
+    rows = [dict(zip(("name", "value", "limit"), figure, strict=True)) for figure in figures]
+    write_json(options.out / "scale.json", {"format": 1, "rows": rows})
+    shown = ((name, f"{value:,.2f}", limit or "") for name, value, limit in figures)
+    print_table("Scale", ("what", "measured", "limit"), shown)
+
+
+if __name__ == "__main__":
+    main()
