@@ -1,15 +1,12 @@
 """The LightningDataModule of one sibling."""
 
-import os
-import signal
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from lightning.pytorch import LightningDataModule
-from torch.utils.data import DataLoader, IterableDataset, get_worker_info
+from torch.utils.data import DataLoader
 
 from datamodules.agreement.balanced import balanced_pairs
 from datamodules.agreement.pairs import Pair
@@ -19,9 +16,9 @@ from datamodules.corpus.sources import Source, find_sources, is_annotated
 from datamodules.corpus.tokens import TokenFolder, encode, prepare_tokens
 from datamodules.corpus.wordpiece import train_wordpiece
 from datamodules.errors import UserError
-from datamodules.lifetime import end_with_parent
 from datamodules.models.tokenising import load_tokenizer, tokenize
 from datamodules.pretraining.batches import Batches, MaskedBatch, Masking
+from datamodules.pretraining.loading import Stream, Unsharded, start_worker
 from datamodules.pretraining.randomness import seed_or_global
 from datamodules.spoiling.rules import PAPER_RULE
 from datamodules.spoiling.settings import Spoiling
@@ -184,7 +181,7 @@ class PretrainingData(LightningDataModule):
         parts = trainer.world_size * accumulated
         if parts > self.batch_size:
             raise UserError(f"A batch of {self.batch_size} sentences can't be split {parts} ways.")
-        stream = _Stream(
+        stream = Stream(
             self.prepared.tokens,
             (self._masking(), self.batch_size, self.seed),
             range(trainer.global_step, trainer.max_steps),
@@ -192,7 +189,7 @@ class PretrainingData(LightningDataModule):
             parts,
         )
         return DataLoader(
-            stream, batch_size=None, num_workers=self.loader_workers, worker_init_fn=_start_worker
+            stream, batch_size=None, num_workers=self.loader_workers, worker_init_fn=start_worker
         )
 
     def val_dataloader(self) -> DataLoader[MaskedBatch] | list[Any]:
@@ -210,52 +207,10 @@ class PretrainingData(LightningDataModule):
         batches = Batches(tokens, self._masking(), self.batch_size, seed=0)
         groups = np.array_split(np.arange(len(tokens)), -(-len(tokens) // self.batch_size))
         masked = [batches.of(group, np.zeros_like(group), 0, 1, 0) for group in groups]
-        return DataLoader(_Unsharded(masked), batch_size=None)
+        return DataLoader(Unsharded(masked), batch_size=None)
 
     def _masking(self) -> Masking:
         tokenizer = self.prepared.tokenizer
         is_ordinary = np.ones(len(tokenizer), bool)
         is_ordinary[tokenizer.all_special_ids] = False
         return Masking(self.mask_rate, tokenizer.mask_token_id, is_ordinary)
-
-
-def _end_if_asked_twice(*_: Any) -> None:
-    """The second time, it is the loader itself that asks."""
-    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-
-
-def _start_worker(_: int) -> None:
-    # A signal to the whole job must leave the workers to feed the step that saves the run.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, _end_if_asked_twice)
-    end_with_parent()
-
-
-@dataclass
-class _Stream(IterableDataset[MaskedBatch]):
-    """One rank's batches from a given step on. It has no length, which Lightning would misread
-    after a resume, and maps the tokens only in the process that reads them."""
-
-    tokens: TokenFolder
-    settings: tuple[Masking, int, int]
-    steps: range
-    own_parts: range
-    parts: int
-
-    def __iter__(self) -> Iterator[MaskedBatch]:
-        batches = Batches(self.tokens.open(), *self.settings)
-        worker = get_worker_info()
-        first, stride = (worker.id, worker.num_workers) if worker else (0, 1)
-        for number in range(first, len(self.steps) * len(self.own_parts), stride):
-            step, part = divmod(number, len(self.own_parts))
-            yield batches.at(self.steps[step], self.own_parts[part], self.parts)
-
-
-@dataclass
-class _Unsharded(IterableDataset[MaskedBatch]):
-    """Iterable, so that Lightning adds no distributed sampler, whose padding biases a mean."""
-
-    batches: list[MaskedBatch]
-
-    def __iter__(self) -> Iterator[MaskedBatch]:
-        return iter(self.batches)

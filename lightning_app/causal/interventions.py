@@ -14,7 +14,7 @@ from datamodules.probing.word_tasks import WordTask
 from datamodules.storage.results import Row
 from modules.causal.ablation import ablating, random_like
 from modules.causal.erasure import Tokens, random_erasures, scrub
-from modules.mlm.forward import Edit, editing
+from modules.mlm.editing import Edit, editing
 from modules.neurons.ranking import top_neurons
 from modules.scoring.agreement import pair_outcomes, summarise
 from modules.scoring.likelihood import score_sentences

@@ -13,7 +13,7 @@ from datamodules.models.checkpoint_files import best_path, checkpoints_in, read_
 from datamodules.storage.atomic import write_json
 from datamodules.storage.formats import read_json
 from datamodules.storage.results import Row, read_results
-from lightning_app.study.stages import stage
+from lightning_app.stages import stage
 from lightning_app.training.command import parse
 from modules.rh.measures import MEASURES
 

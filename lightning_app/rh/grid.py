@@ -1,18 +1,11 @@
-"""Run the ablations side by side, and gather their results."""
+"""Prepare the ablations, have them run, and gather their results."""
 
-import multiprocessing
-import os
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import replace
 from typing import Any
 
-import torch
-from tqdm import tqdm
-
 from datamodules.corpus.workers import available_cores
 from datamodules.errors import announce
-from datamodules.lifetime import end_with_parent
 from datamodules.parsing.sources import Sources
 from datamodules.storage.atomic import write_json
 from datamodules.storage.formats import FORMATS
@@ -20,13 +13,14 @@ from datamodules.storage.results import Row, write_results
 from lightning_app.report.about import about_row, write_about
 from lightning_app.rh.ablation import Ablation
 from lightning_app.rh.controls import margin_rows, right_branching_rows
-from lightning_app.study.stages import stage
-from lightning_app.study.training import Slot, share_out
+from lightning_app.rh.workers import carry_out
+from lightning_app.slots import share_out, trains_on_gpus
+from lightning_app.stages import stage
 from lightning_app.training.command import parse
 from lightning_app.training.identity import run_settings, sibling_group
 from lightning_app.training.manifest import MANIFEST, read_manifest, require_same, sole_writer
 
-_SAVING_SECONDS = 20
+_MOST_CPU_JOBS = 8
 
 
 def run_grid(
@@ -56,11 +50,8 @@ def run_grid(
         write_json(out / MANIFEST, manifest)
 
         pending = [ablation for ablation in ablations if not ablation.is_done]
-        on_gpus = torch.cuda.is_available() and first.options.trainer.accelerator != "cpu"
-        _carry_out(
-            pending,
-            share_out(devices or (None if on_gpus else _cpu_jobs()), len(pending) or 1, on_gpus),
-        )
+        jobs = min(available_cores(), _MOST_CPU_JOBS)
+        carry_out(pending, share_out(devices, len(pending) or 1, trains_on_gpus(first), jobs))
 
         known = [replace(ablations[0], sources=sources, layer=layer) for sources, layer in cells]
         done = [ablation for ablation in known if ablation.is_done]
@@ -80,10 +71,6 @@ def run_grid(
             log_table(rows, first.options.wandb, out, "rh-grid", sibling_group(first.identity()))
 
 
-def _cpu_jobs() -> int:
-    return min(available_cores(), 8)
-
-
 def _prepare(ablations: Sequence[Ablation], trees: Any) -> tuple[dict[str, str], list[str]]:
     """Compute each embedding once, with every core, before any probe needs it."""
     inputs: dict[str, str] = {}
@@ -101,50 +88,3 @@ def _prepare(ablations: Sequence[Ablation], trees: Any) -> tuple[dict[str, str],
         inputs["trees"], notes = found["inputs"]["trees"], [*notes, *found["notes"]]
         inputs |= {embedding: found["inputs"]["features"]} if embedding else {}
     return inputs, notes
-
-
-def _carry_out(pending: Sequence[Ablation], slots: Sequence[Slot]) -> None:
-    with tqdm(total=len(pending), desc="Probes", unit="probe", disable=not pending) as bar:
-        if len(slots) == 1:
-            for ablation in pending:
-                ablation.carry_out()
-                bar.update()
-            return
-        context = multiprocessing.get_context("spawn")
-        free = context.SimpleQueue()
-        for slot in slots:
-            free.put(slot)
-        with ProcessPoolExecutor(len(slots), context, _take_slot, (free,)) as pool:
-            try:
-                for finished in as_completed([pool.submit(_in_worker, a) for a in pending]):
-                    finished.result()
-                    bar.update()
-            except (KeyboardInterrupt, SystemExit):
-                _stop_workers()
-                raise
-            finally:
-                pool.shutdown(cancel_futures=True)
-
-
-def _in_worker(ablation: Ablation) -> None:
-    try:
-        ablation.carry_out()
-    except SystemExit:  # The probe has saved, and the pool would hand this worker another.
-        os._exit(1)
-
-
-def _stop_workers() -> None:
-    workers = multiprocessing.active_children()
-    for worker in workers:
-        worker.terminate()
-    for worker in workers:
-        worker.join(_SAVING_SECONDS)
-        worker.kill()
-
-
-def _take_slot(free: Any) -> None:
-    end_with_parent()
-    slot = free.get()
-    torch.set_num_threads(slot.threads)
-    if slot.gpus:
-        os.environ["CUDA_VISIBLE_DEVICES"] = slot.gpus[0]

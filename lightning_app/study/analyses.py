@@ -12,10 +12,10 @@ from lightning_app.causal.analysis import Causal, run_causal
 from lightning_app.neurons.analysis import Analysis, run_analysis
 from lightning_app.neurons.stack_trainer import StackTrainer
 from lightning_app.report.results import load_results
+from lightning_app.stages import is_current, mark_current, stage
 from lightning_app.study.design import ARMS, Study
 from lightning_app.study.dose import dose_rows
 from lightning_app.study.scoring import score_runs
-from lightning_app.study.stages import is_current, mark_current, stage
 from lightning_app.training.manifest import MANIFEST
 
 

@@ -2,8 +2,6 @@
 
 import shutil
 
-import torch
-
 from datamodules.models.checkpoint_files import checkpoints_in
 from datamodules.probing.collection import collect_tasks
 from datamodules.probing.treebank_tasks import PAPER_TASKS
@@ -14,12 +12,13 @@ from datamodules.storage.results import read_results, write_results
 from lightning_app.report.about import ABOUT, about_row, write_about
 from lightning_app.report.page import write_report
 from lightning_app.report.results import Results, load_results
+from lightning_app.slots import share_out, trains_on_gpus
+from lightning_app.stages import is_current, mark_current, stage
 from lightning_app.study import analyses
 from lightning_app.study.design import ARMS, Study
 from lightning_app.study.gathering import corpus_rows, corpus_words, training_rows
 from lightning_app.study.plan import announce_plan
-from lightning_app.study.stages import is_current, mark_current, stage
-from lightning_app.study.training import share_out, train_all
+from lightning_app.study.training import train_all
 from lightning_app.training.identity import sibling_group
 from lightning_app.training.manifest import MANIFEST, read_manifest, require_same, sole_writer
 
@@ -32,8 +31,8 @@ def conduct(study: Study, plan_only: bool = False) -> None:
     tests = {task: data.agreement_pairs(None, target) for task, target in study.targets.items()}
     tests |= study.pairs
     tasks = collect_tasks(data.treebank, [*PAPER_TASKS, study.category], encoding=data.encoding)
-    on_gpus = torch.cuda.is_available() and runs[0].cli.options.trainer.accelerator != "cpu"
-    slots = share_out(study.devices, len(runs), on_gpus)
+    on_gpus = trains_on_gpus(runs[0].cli)
+    slots = share_out(study.devices, len(runs), on_gpus, len(ARMS))
     read_manifest(out, "study")
     announce_plan(runs, slots, tasks, out)
     if plan_only:

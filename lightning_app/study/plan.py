@@ -11,8 +11,8 @@ from datamodules.corpus.workers import available_cores
 from datamodules.errors import announce
 from datamodules.models.checkpoint_files import checkpoints_in
 from datamodules.probing.collection import TaskCollection
+from lightning_app.slots import Slot
 from lightning_app.study.design import Run
-from lightning_app.study.training import Slot
 
 # Rough costs. Arithmetic is timed on this machine, of which a real step reaches only a share.
 _TOKENS_IN_A_SENTENCE = {True: 8, False: 21}

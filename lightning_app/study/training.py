@@ -5,41 +5,16 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from time import sleep
 
-import torch
 from tqdm import tqdm
 
-from datamodules.corpus.workers import available_cores
 from datamodules.errors import UserError, announce
 from datamodules.lifetime import PARENT
-from lightning_app.study.design import ARMS, Run
-from lightning_app.study.stages import StageFailed, failure_message, log_path
-
-
-@dataclass(frozen=True)
-class Slot:
-    """A share of the machine that trains one run at a time."""
-
-    threads: int
-    gpus: tuple[str, ...] = ()
-
-
-def share_out(devices: int | None, runs: int, on_gpus: bool) -> list[Slot]:
-    cores = available_cores()
-    if not on_gpus:
-        # Small models use a core each far better than they share several.
-        count = min(devices or (len(ARMS) if cores > 1 else 1), runs)
-        return [Slot(max(cores // count, 1))] * count
-    present = torch.cuda.device_count()
-    if (devices or 0) > present:
-        raise UserError(f"--devices asks for {devices} GPUs, and this machine has {present}.")
-    names = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(present)))
-    gpus = names.split(",")[: devices or present]
-    count = min(len(gpus), runs)
-    return [Slot(max(cores // len(gpus), 1), tuple(gpus[at::count])) for at in range(count)]
+from lightning_app.slots import Slot
+from lightning_app.stages import StageFailed, failure_message, log_path
+from lightning_app.study.design import Run
 
 
 def train_all(runs: Sequence[Run], slots: Sequence[Slot], out: Path) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from modules.mlm.forward import Edit
+from modules.mlm.editing import Edit
 
 
 def ablating(neurons: np.ndarray, means: np.ndarray) -> Edit:

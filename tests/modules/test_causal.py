@@ -9,7 +9,8 @@ from datamodules.ud.treebank import read_treebank
 from modules import score_sentences
 from modules.causal.ablation import ablating, random_like
 from modules.causal.erasure import Tokens, fit_eraser, random_erasures, scrub
-from modules.mlm.forward import editing, pack_for, packed_states
+from modules.mlm.editing import editing
+from modules.mlm.forward import pack_for, packed_states
 from modules.statistics.description_length import online_code
 from modules.statistics.similarity import cka, gram
 

@@ -11,7 +11,8 @@ from datamodules.models.linear import OneDnnLinear
 from datamodules.models.loading import seeded_network
 from datamodules.pretraining.batches import MaskedBatch
 from datamodules.pretraining.packing import pack
-from modules.mlm.forward import editing, packed_logits, packed_states, supports_packing
+from modules.mlm.editing import editing
+from modules.mlm.forward import packed_logits, packed_states, supports_packing
 
 # Large weights, so that any leak between sentences shows.
 SHAPE = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "vocab_size": 50}

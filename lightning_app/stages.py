@@ -1,4 +1,4 @@
-"""A study's stages: each has a log, names itself when it fails, and is skipped when current."""
+"""Stages of a long command: each has a log, names itself on failing, and is skipped when current."""
 
 import sys
 import traceback
