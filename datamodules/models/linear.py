@@ -4,6 +4,7 @@ PyTorch multiplies float32 matrices with Intel's MKL, which leaves AVX-512 unuse
 The choice goes by the processor and the shapes, never by timing, so that runs repeat exactly.
 """
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,10 @@ from torch.nn import functional
 
 # oneDNN builds a kernel for each new shape, which smaller products don't repay.
 _LEAST_WEIGHTS, _LEAST_ROWS = 512 * 512, 32
+# It also keeps its last 1,024 kernels. Packed batches seldom repeat a shape, so those only pin
+# freed memory: 2 GB of it in a tiny run. One step's kernels are enough.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "48")
 
 
 @cache
