@@ -8,5 +8,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 def keep_freed_memory() -> None:
     if platform.system() == "Linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_MMAP_THRESHOLD, 1 << 25)  # The most that glibc accepts.
-        mallopt(_TRIM_THRESHOLD, 1 << 29)
+        # BERT-base's embeddings have 94 MB of gradient. An older glibc accepts 32 MB at most.
+        if not mallopt(_MMAP_THRESHOLD, 1 << 27):
+            mallopt(_MMAP_THRESHOLD, 1 << 25)
+        mallopt(_TRIM_THRESHOLD, 1 << 30)

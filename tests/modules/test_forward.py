@@ -78,7 +78,8 @@ def test_an_edit_acts_alike_on_the_packed_and_the_padded_path(monkeypatch):
             return packed_logits(network, *inputs)
 
     fast, plain = edited(), packed_logits(network, *inputs)
-    monkeypatch.setattr("modules.mlm.forward.supports_packing", lambda _: False)
+    for module in ("forward", "editing"):
+        monkeypatch.setattr(f"modules.mlm.{module}.supports_packing", lambda _: False)
     torch.testing.assert_close(edited(), fast, atol=1e-5, rtol=1e-4)
     torch.testing.assert_close(packed_logits(network, *inputs), plain, atol=1e-5, rtol=1e-4)
     assert not torch.allclose(fast, plain, atol=0.1)
