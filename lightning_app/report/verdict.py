@@ -32,6 +32,15 @@ class Judgement:
     p: float
     outcome: Outcome
 
+    @property
+    def is_unsettled(self) -> bool:
+        """Within noise by the rule, yet too large to be called unmoved."""
+        return (
+            self.outcome == "within noise"
+            and abs(self.effect["value"]) > abs(self.noise["value"])
+            and not _is_within_margin(self.effect)
+        )
+
     def figures(self) -> list[str]:
         digits = 1 if self.task == "held_out" else 3
         return [f"{self.scores[arm]:.{digits}f}" for arm in ("good", "broken", "twin")]
@@ -58,7 +67,7 @@ def judge(results: Results) -> list[Judgement]:
         scores = {
             arm: results.value(metric, model=arm, task=task) for arm in ("good", "broken", "twin")
         }
-        kind = "probe" if task in results.probe_tasks else "pairs"
+        kind = "probe" if task in results.probe_tasks else "test"
         name = results.test_names.get(task, f"the {task.removeprefix('pairs/')} {kind}")
         outcome = _outcome(effect, noise, p, _is_learnt(results, task))
         judgements.append(Judgement(task, name, scores, effect, noise, p, outcome))
@@ -80,9 +89,12 @@ def _outcome(effect: Row, noise: Row, p: float, learnt: bool) -> Outcome:
         return "not learnt"
     if p < ALPHA and abs(effect["value"]) > NOISE_FACTOR * abs(noise["value"]):
         return "worse" if (effect["value"] > 0) == (effect["task"] == "held_out") else "better"
-    within_margin = max(-effect["low"], effect["high"]) <= MARGIN
     as_noisy_as_twin = p < ALPHA
-    return "within noise" if within_margin or as_noisy_as_twin else "too little data"
+    return "within noise" if _is_within_margin(effect) or as_noisy_as_twin else "too little data"
+
+
+def _is_within_margin(effect: Row) -> bool:
+    return bool(max(-effect["low"], effect["high"]) <= MARGIN)
 
 
 def verdict(results: Results) -> list[str]:
@@ -119,7 +131,17 @@ def _effects(judgements: list[Judgement]) -> Iterator[str]:
             f"{judgement.name[0].upper()}{judgement.name[1:]} is {state}, beyond the twin's noise: "
             f"{good} for good and {twin} for twin, but {broken} for broken."
         )
-    if judgements and not moved:
+    unsettled = [j for j in judgements if j.is_unsettled]
+    if unsettled:
+        named = (
+            "{} ({} for good, {} for broken, {} for twin)".format(j.name, *j.figures())
+            for j in unsettled
+        )
+        yield (
+            f"These differ more in broken than in twin, but not {NOISE_FACTOR} times as much, so "
+            f"luck is not ruled out without more seeds: {'; '.join(named)}."
+        )
+    elif judgements and not moved:
         yield "No effect: no measure moved beyond the twin's noise."
     for outcome, opening in (
         ("within noise", "These did not move beyond the twin's noise"),
@@ -129,7 +151,7 @@ def _effects(judgements: list[Judgement]) -> Iterator[str]:
             "These say nothing, since not even the good model clearly beats the baseline",
         ),
     ):
-        if names := [j.name for j in judgements if j.outcome == outcome]:
+        if names := [j.name for j in judgements if j.outcome == outcome and not j.is_unsettled]:
             yield f"{opening}: {', '.join(names)}."
 
 

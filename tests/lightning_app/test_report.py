@@ -7,7 +7,7 @@ from datamodules.storage.results import write_results
 from lightning_app import run
 from lightning_app.report.about import about_row
 from lightning_app.report.results import Results
-from lightning_app.report.verdict import judge
+from lightning_app.report.verdict import judge, verdict
 
 
 def comparison(effect, half, p, noise=0.005, n=500, good=0.7):
@@ -39,6 +39,14 @@ def comparison(effect, half, p, noise=0.005, n=500, good=0.7):
 )
 def test_the_verdict_follows_the_figures(rows, outcome):
     assert [judgement.outcome for judgement in judge(Results(rows))] == [outcome]
+
+
+def test_a_large_effect_beside_a_noisy_twin_is_not_called_no_effect():
+    [sentence] = verdict(Results(comparison(-0.2, 0.02, 1e-9, noise=-0.08)))
+    assert "more seeds" in sentence
+    assert "0.700 for good, 0.500 for broken, 0.620 for twin" in sentence
+    for effect, noise in ((-0.08, -0.1), (-0.02, -0.01)):
+        assert verdict(Results(comparison(effect, 0.01, 1e-9, noise)))[0].startswith("No effect")
 
 
 def test_the_verdict_corrects_for_the_number_of_measures():
