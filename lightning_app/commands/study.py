@@ -14,13 +14,16 @@ from lightning_app.downloads.folder import data_folder, installed
 from lightning_app.output import note_if_synthetic
 from lightning_app.training.recipes import load_recipes, size_recipe
 
-_REAL_CORPORA = {"tiny": ("ruslit", "dialogues"), "paper": ("opensubtitles",)}
+_REAL_CORPORA = {
+    **dict.fromkeys(("tiny", "tiny-modern"), ("ruslit", "dialogues")),
+    "paper": ("opensubtitles",),
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, required=True, help="the folder to write to")
-    add("--recipe", default="demo", help="demo, tiny, paper or a YAML file (default: %(default)s)")
+    add("--recipe", default="demo", help="demo (default), tiny, tiny-modern, paper or a YAML file")
     add("--corpus", nargs="+", action="extend", help="files, folders, globs or hf:NAME")
     add("--treebank", help="a UD treebank, for agreement and the probes")
     add("--pairs", nargs="+", default=[], help="further tests: files of minimal pairs")

@@ -33,8 +33,8 @@ from lightning_app.training.resuming import last_whole_checkpoint, remove_unfini
 from lightning_app.training.tracking import Tracking, finish_tracking, wandb_logger
 
 _SHORTCUTS = """--config takes a file or a shipped recipe, such as pretrain/broken. Shortcuts:
---recipe demo|tiny|paper, --corpus PATH..., --treebank PATH, --steps N, --devices N, --rule R,
---rate P, --paradigms FILE, --pretrained MODEL, --encoding NAME, --json."""
+--recipe demo|tiny|tiny-modern|paper, --corpus PATH..., --treebank PATH, --steps N, --devices N,
+--rule R, --rate P, --paradigms FILE, --pretrained MODEL, --encoding NAME, --json."""
 
 
 class RunCLI(LightningCLI):

@@ -148,11 +148,12 @@ def test_a_failed_stage_names_itself_and_its_log(brief_study, tmp_path):
     assert "error:" in (tmp_path / "logs" / "train-good-seed-0.log").read_text("utf-8")
 
 
-def test_the_tiny_recipe_takes_fetched_data_or_says_how_to_get_it(
-    tmp_path, corpus, treebank, monkeypatch, capsys
+@pytest.mark.parametrize("recipe", ["tiny", "tiny-modern"])
+def test_a_tiny_recipe_takes_fetched_data_or_says_how_to_get_it(
+    recipe, tmp_path, corpus, treebank, monkeypatch, capsys
 ):
     monkeypatch.setenv("GRAMPROBE_DATA", str(tmp_path))
-    command = ["study", "--recipe=tiny", "--out", tmp_path / "out", "--plan"]
+    command = ["study", f"--recipe={recipe}", "--out", tmp_path / "out", "--plan"]
     with pytest.raises(UserError, match="gramprobe fetch ruslit dialogues taiga"):
         run(command)
     shutil.copytree(treebank, tmp_path / "taiga")
