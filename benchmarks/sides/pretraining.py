@@ -14,9 +14,9 @@ from lightning_utilities import apply_to_collection
 from torch.nn.utils.rnn import pad_sequence
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
+from datamodules.models.forward import packed_logits
 from datamodules.pretraining.batches import Batches
 from lightning_app.training.command import parse
-from modules.mlm.forward import packed_logits
 
 _GROUPED_BATCHES = 50  # As many as Trainer sorts together.
 _LOSS_EVERY = 20

@@ -1,1 +1,1 @@
-"""Opening a language model, wherever it is stored."""
+"""Opening a language model, wherever it is stored, and running it without padding."""

@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from datamodules.errors import UserError
 from datamodules.models.language_model import LanguageModel
+from datamodules.models.states import input_states
 from datamodules.models.tokenising import tokenize
 from datamodules.parsing.word_features import WordFeatures
-from datamodules.probing.activations import equal_length_batches, hidden_states
 from datamodules.storage.atomic import write_json
 from datamodules.storage.cache import cached_folder, is_cached, mapped_array
 
@@ -46,21 +46,19 @@ def _extract(model: LanguageModel, sentences: Sentences, layers: list[int], fold
     tokenised = tokenize(model.tokenizer, [" ".join(window) for window in windows])
     stored: list[np.ndarray] = []
     unseen = 0
-    with tqdm(total=len(windows), desc="Word features", disable=None, leave=False) as bar:
-        for rows in equal_length_batches([pieces.ids for pieces in tokenised]):
-            states = hidden_states(model, [tokenised[row].ids for row in rows])
-            chosen = torch.stack([states[layer] for layer in layers], 1).cpu().numpy()
-            stored = stored or [
-                mapped_array(folder / f"{n}.npy", (firsts[-1], chosen.shape[-1])) for n in layers
-            ]
-            for row, pieces in zip(rows, chosen, strict=True):
-                shares = np.zeros((len(windows[row]), pieces.shape[1]), np.float32)
-                for at, own in enumerate(tokenised[row].of_words(windows[row])):
-                    shares[at, own] = 1 / max(len(own), 1)
-                    unseen += not own
-                for file, means in zip(stored, shares @ pieces, strict=True):
-                    file[firsts[row] : firsts[row + 1]] = means
-            bar.update(len(rows))
+    passes = input_states(model.network, [pieces.ids for pieces in tokenised])
+    for row, states in tqdm(passes, "Word features", len(windows), disable=None, leave=False):
+        stored = stored or [
+            mapped_array(folder / f"{n}.npy", (firsts[-1], states.shape[-1])) for n in layers
+        ]
+        shares = np.zeros((len(windows[row]), len(states)), np.float32)
+        for at, own in enumerate(tokenised[row].of_words(windows[row])):
+            shares[at, own] = 1 / max(len(own), 1)
+            unseen += not own
+        for file, layer in zip(stored, layers, strict=True):
+            # NumPy's own matrix product would set its threads against PyTorch's.
+            means = torch.from_numpy(shares) @ torch.from_numpy(states[:, layer])
+            file[firsts[row] : firsts[row + 1]] = means.numpy()
     notes = {
         "Cuts made in sentences past the encoder's length, to read them in parts": (
             len(windows) - len(sentences)

@@ -13,8 +13,8 @@ import torch
 from concept_erasure import LeaceEraser
 from torch import Tensor
 
+from datamodules.models.forward import pack_for, packed_states, states_read
 from modules.mlm.editing import Edit, editing
-from modules.mlm.forward import pack_for, packed_states, states_read
 
 
 @dataclass(frozen=True)

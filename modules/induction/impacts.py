@@ -10,13 +10,12 @@ import torch
 from tqdm import tqdm
 
 from datamodules.errors import UserError
+from datamodules.models.forward import pack_for, packed_states, supports_packing
 from datamodules.models.language_model import LanguageModel
+from datamodules.models.states import filled_batches, finite
 from datamodules.models.tokenising import tokenize
 from datamodules.storage.cache import cache_place, read_array, write_array
 from datamodules.storage.hashing import value_hash
-from modules.mlm.forward import pack_for, packed_states, supports_packing
-
-_BATCH_TOKENS = 2048
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,11 @@ _Pass = tuple[Aligned, tuple[int, ...]]  # A sentence, and the one or two words 
 def impact_matrices(model: LanguageModel, sentences: Sequence[Aligned]) -> Iterator[np.ndarray]:
     total = sum(len(s.ids) * _pass_count(s) for s in sentences)
     layers, done = model.network.config.num_hidden_layers + 1, 0
+    mixes_lengths = supports_packing(model.network)
     with tqdm(total=total, desc="Impacts", unit="piece", unit_scale=True, disable=None) as bar:
-        for batch in _batches(sentences, supports_packing(model.network)):
+        for batch in filled_batches(
+            _passes(sentences), lambda each: len(each[0].ids), mixes_lengths
+        ):
             states = iter(_masked_word_states(model, batch))
             for sentence, masked in batch:
                 words = len(sentence.words)
@@ -95,22 +97,11 @@ def _pass_count(sentence: Aligned) -> int:
     return len(sentence.words) * (len(sentence.words) + 1) // 2
 
 
-def _batches(sentences: Sequence[Aligned], mixes_lengths: bool) -> Iterator[list[_Pass]]:
-    batch: list[_Pass] = []
-    tokens = 0
+def _passes(sentences: Sequence[Aligned]) -> Iterator[_Pass]:
     for sentence in sentences:
         words = range(len(sentence.words))
         for masked in (*combinations(words, 1), *combinations(words, 2)):
-            fits = tokens + len(sentence.ids) <= _BATCH_TOKENS
-            if batch and not (
-                fits and (mixes_lengths or len(batch[0][0].ids) == len(sentence.ids))
-            ):
-                yield batch
-                batch, tokens = [], 0
-            batch.append((sentence, masked))
-            tokens += len(sentence.ids)
-    if batch:
-        yield batch
+            yield sentence, masked
 
 
 @torch.no_grad()
@@ -122,9 +113,9 @@ def _masked_word_states(model: LanguageModel, batch: list[_Pass]) -> np.ndarray:
         inputs[row][positions] = model.tokenizer.mask_token_id
     packed, starts = pack_for(model.network, inputs)
     read_at = torch.from_numpy(np.concatenate([starts[row] + positions for row, positions in read]))
-    states = packed_states(model.network, packed, read_at.to(model.network.device)).cpu().numpy()
-    if not np.isfinite(states).all():
-        raise UserError("The model's activations are not numbers: its training diverged.")
+    states = (
+        finite(packed_states(model.network, packed, read_at.to(model.network.device))).cpu().numpy()
+    )
     counts = np.array([len(positions) for _, positions in read])
     sums = np.add.reduceat(states, np.cumsum(counts) - counts)
     return sums / counts[:, None, None].astype(np.float32)

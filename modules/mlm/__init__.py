@@ -1,1 +1,1 @@
-"""The masked language model and its padding-free forward pass."""
+"""The masked language model: its architectures, its training, and edits to its states."""

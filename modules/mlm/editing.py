@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from datamodules.errors import UserError
-from modules.mlm.forward import supports_packing
+from datamodules.models.forward import supports_packing
 
 # From a layer's number (0 is the embeddings) and its states, to the states that the model goes on with.
 Edit = Callable[[int, Tensor], Tensor]

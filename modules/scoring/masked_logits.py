@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from modules.mlm.forward import pack_for, packed_logits
+from datamodules.models.forward import pack_for, packed_logits
 
 
 @torch.no_grad()

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from datamodules.models.forward import supports_packing
 from datamodules.models.language_model import LanguageModel
 from datamodules.models.tokenising import Pieces
-from modules.mlm.forward import supports_packing
 from modules.scoring.masked_logits import logits_at
 
 _BATCH_TOKENS = 2048

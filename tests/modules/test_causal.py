@@ -3,6 +3,7 @@ import pytest
 import torch
 from scipy.stats import ortho_group
 
+from datamodules.models.forward import pack_for, packed_states
 from datamodules.probing.word_activations import word_activations, word_readings
 from datamodules.probing.word_tasks import WordTask, labelled_words
 from datamodules.ud.treebank import read_treebank
@@ -10,7 +11,6 @@ from modules import score_sentences
 from modules.causal.ablation import ablating, random_like
 from modules.causal.erasure import Tokens, fit_eraser, random_erasures, scrub
 from modules.mlm.editing import editing
-from modules.mlm.forward import pack_for, packed_states
 from modules.statistics.description_length import online_code
 from modules.statistics.similarity import cka, gram
 

@@ -7,12 +7,14 @@ from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig
 
+from datamodules.errors import UserError
+from datamodules.models.forward import packed_logits, packed_states, supports_packing
 from datamodules.models.linear import OneDnnLinear
 from datamodules.models.loading import seeded_network
+from datamodules.models.states import input_states
 from datamodules.pretraining.batches import MaskedBatch
 from datamodules.pretraining.packing import pack
 from modules.mlm.editing import editing
-from modules.mlm.forward import packed_logits, packed_states, supports_packing
 
 # Large weights, so that any leak between sentences shows.
 SHAPE = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "vocab_size": 50}
@@ -67,6 +69,23 @@ def test_states_equal_the_models_own(kind):
         torch.testing.assert_close(ours, torch.stack(layers)[:, 0, at], atol=1e-5, rtol=1e-4)
 
 
+@pytest.mark.parametrize("kind", OWN)
+def test_inputs_of_many_lengths_and_batches_each_get_their_own_states(kind):
+    network, random = network_of(kind), np.random.default_rng(0)
+    inputs = [random.integers(1, 50, length).tolist() for length in random.integers(40, 60, 50)]
+    found = dict(input_states(network, inputs))
+    for number, ids in enumerate(inputs):
+        layers = network(torch.tensor([ids]), output_hidden_states=True).hidden_states
+        np.testing.assert_allclose(found[number], torch.stack(layers, 2)[0].detach(), atol=1e-4)
+
+
+def test_a_diverged_model_gives_no_states():
+    network = network_of("bert")
+    network.bert.encoder.layer[0].output.dense.weight.data[0, 0] = torch.inf
+    with pytest.raises(UserError, match="diverged"):
+        list(input_states(network, [[1, 2, 3]]))
+
+
 def test_an_edit_acts_alike_on_the_packed_and_the_padded_path(monkeypatch):
     network, inputs = (
         network_of("bert"),
@@ -78,8 +97,8 @@ def test_an_edit_acts_alike_on_the_packed_and_the_padded_path(monkeypatch):
             return packed_logits(network, *inputs)
 
     fast, plain = edited(), packed_logits(network, *inputs)
-    for module in ("forward", "editing"):
-        monkeypatch.setattr(f"modules.mlm.{module}.supports_packing", lambda _: False)
+    for module in ("datamodules.models.forward", "modules.mlm.editing"):
+        monkeypatch.setattr(f"{module}.supports_packing", lambda _: False)
     torch.testing.assert_close(edited(), fast, atol=1e-5, rtol=1e-4)
     torch.testing.assert_close(packed_logits(network, *inputs), plain, atol=1e-5, rtol=1e-4)
     assert not torch.allclose(fast, plain, atol=0.1)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import pearsonr
 from transformers import AutoConfig
 
+from datamodules.models import states
 from datamodules.models.loading import seeded_network
 from datamodules.trees.parse import Parse, Phrase
 from modules.induction import impacts as impacts_module
@@ -55,7 +56,7 @@ def test_fast_impacts_equal_a_plain_loop_and_come_from_the_cache_next_time(
         kind, vocab_size=len(model.tokenizer), initializer_range=0.3, **shape
     )
     model = replace(model, network=seeded_network(config, 0).eval())
-    monkeypatch.setattr(impacts_module, "_BATCH_TOKENS", 70)  # Batches that straddle sentences.
+    monkeypatch.setattr(states, "_BATCH_TOKENS", 70)  # Batches that straddle sentences.
     aligned = align(model, SENTENCES)
     assert max(map(len, aligned[0].words)) > 2
     Impacts(model, aligned)

@@ -8,9 +8,9 @@ import torch
 from lightning_utilities import apply_to_collection
 from torch import Tensor, nn
 
+from datamodules.models.packed_bert import bert_layers
+from datamodules.models.packed_modernbert import modernbert_layers
 from datamodules.pretraining.packing import Packed, pack
-from modules.mlm.packed_bert import bert_layers
-from modules.mlm.packed_modernbert import modernbert_layers
 
 # A model type's layers, and the modules of its prediction head.
 _KNOWN = {

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from datamodules.models.attention import Attention
 from datamodules.pretraining.packing import Packed
-from modules.mlm.attention import Attention
 
 
 def modernbert_layers(

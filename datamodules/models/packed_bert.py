@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from datamodules.models.attention import Attention
 from datamodules.models.linear import linear
 from datamodules.pretraining.packing import Packed
-from modules.mlm.attention import Attention
 
 
 def bert_layers(
