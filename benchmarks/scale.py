@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -55,11 +56,12 @@ def until_first_step(corpus, options, out):
 
 def preparation(options, folder):
     """The large corpus is the real one in copies, so it has no new words for the spoiler."""
-    text = "\n".join(line for source in find_sources(options.corpus) for line in source.lines())
     copies, preparing = [folder / f"copy-{number}.txt" for number in range(_TIMES)], {}
-    for copy in copies:
-        copy.write_text(text, "utf-8")
-    del text
+    with copies[0].open("w", encoding="utf-8") as file:  # A child's peak counts this process's.
+        for source in find_sources(options.corpus):
+            file.writelines(f"{line}\n" for line in source.lines())
+    for copy in copies[1:]:
+        shutil.copy(copies[0], copy)
     for times in (1, _TIMES):
         first, peak = until_first_step(copies[:times], options, folder / f"first-{times}")
         again, _ = until_first_step(copies[:times], options, folder / f"again-{times}")

@@ -19,6 +19,17 @@ def megabytes(max_rss):
     return max_rss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
+def peak_mb():
+    """Of this process or its largest child. Linux starts `ru_maxrss` at the parent's peak."""
+    own, children = (
+        resource.getrusage(who).ru_maxrss
+        for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )
+    if (status := Path("/proc/self/status")).exists():
+        own = int(status.read_text().partition("VmHWM:")[2].split()[0])
+    return megabytes(max(own, children))
+
+
 class Turn:
     def __init__(self):
         self._answers = os.fdopen(os.dup(1), "w")
@@ -34,17 +45,7 @@ class Turn:
             torch.cuda.synchronize()
             facts["gpu_mb"] = torch.cuda.max_memory_reserved() / 2**20
         seconds = (perf_counter() - self._started) * scale
-        peak = max(
-            resource.getrusage(who).ru_maxrss
-            for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-        )
-        self._answer(
-            {
-                "seconds": seconds,
-                "peak_mb": megabytes(peak),
-                **facts,
-            }
-        )
+        self._answer({"seconds": seconds, "peak_mb": peak_mb(), **facts})
 
     @contextmanager
     def paused(self):
