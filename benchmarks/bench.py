@@ -21,6 +21,7 @@ from lightning_app.downloads.folder import data_folder
 from lightning_app.output import print_table
 
 _PAPER_STEPS = 1_000_000
+_FACTS = ("peak_mb", "gpu_mb", "steps", "loss", "reached")
 
 
 def matrix_rate():
@@ -59,9 +60,7 @@ def compared(name, ours, peer):
     row = {"name": name, "ratio": median(ratios), "low": min(ratios), "high": max(ratios)}
     for prefix, rounds in (("", ours), ("peer_", peer)):
         row[f"{prefix}seconds"] = median(each["seconds"] for each in rounds)
-        row |= {
-            prefix + k: rounds[-1][k] for k in ("peak_mb", "gpu_mb", "steps") if k in rounds[-1]
-        }
+        row |= {prefix + fact: rounds[-1][fact] for fact in _FACTS if fact in rounds[-1]}
     return row
 
 
@@ -98,6 +97,12 @@ def show(machine, rows):
         ),
     )
     for row in rows:
+        for prefix, side in (("", "gramprobe"), ("peer_", "the peer")):
+            if row.get(f"{prefix}reached") is False:
+                print(
+                    f"{row['name']}: the ratio is only a bound, because {side} was stopped short of "
+                    f"the loss, at {row[f'{prefix}loss']:.2f} after {row[f'{prefix}steps']:,} steps."
+                )
         if "gflops" in row:
             print(
                 f"{row['name']} runs at {row['share_of_matrix_rate']:.0%} of the matrix-multiply rate."

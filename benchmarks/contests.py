@@ -21,6 +21,7 @@ _SIZES = {
     "tiny": ["--recipe=tiny", "--data.batch_size=32"],
 }
 _STEPS = {"base": 3, "small": 10, "tiny": 50}
+_GROUPED = {"Trainer with length grouping": "pretraining.trainer_grouped"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def _pretraining(size, options):
 def _time_to_loss(options):
     arguments = ["--config=pretrain/good", "--recipe=tiny", "--corpus", *options.corpus]
     parse("fit", arguments).identity()
-    return {"arguments": arguments, "steps": 2000, "warm_up": 0, "rounds": 1, "target_loss": 6.3}
+    return {"arguments": arguments, "steps": 1000, "warm_up": 0, "rounds": 1, "target_loss": 6.3}
 
 
 def _scoring(options):
@@ -91,7 +92,7 @@ def _probes(options):
 
 
 def _training_contest(size, target):
-    further = {"Trainer with length grouping": "pretraining.trainer_grouped"}
+    further = dict(_GROUPED)
     if ON_GPU and size == "base":
         further["ours, compiled"] = "pretraining.ours_compiled"
     elif not ON_GPU and size == "base" and torch.cpu._is_avx512_bf16_supported():
@@ -107,7 +108,7 @@ CONTESTS = {
     "pretrain-small": _training_contest("small", 5),
     "pretrain-tiny": _training_contest("tiny", 3.5),
     "time-to-loss": Contest(
-        "pretraining.ours", "pretraining.trainer_grouped", _time_to_loss, None, "trainer"
+        "pretraining.ours", "pretraining.trainer", _time_to_loss, None, "trainer", further=_GROUPED
     ),
     "score": Contest("scoring.ours", "scoring.minicons", _scoring, 2.2, "minicons"),
     "spoil": Contest(

@@ -1,6 +1,7 @@
 """Pre-training: `lightning fit` against `transformers.Trainer`, on the same sentences and weights.
 
-Each side's output is its loss on the same masked batch. With `target_loss`, a round is a whole run.
+Each side's output is its loss on the same masked batch. With `target_loss`, a round is a whole run,
+which is given up after `steps`.
 """
 
 import tempfile
@@ -59,9 +60,10 @@ class _Rounds:
         if target := self.inputs.get("target_loss"):
             if step % _LOSS_EVERY == 0:
                 with self.turn.paused():
-                    is_reached = self.loss(self.held_out) <= target
-                if is_reached:
-                    self.turn.done(steps=step)
+                    loss = self.loss(self.held_out)
+                    print(f"step {step}: held-out loss {loss:.3f}", flush=True)
+                if loss <= target or step >= self.inputs["steps"]:
+                    self.turn.done(steps=step, loss=loss, reached=loss <= target)
         elif (timed := step - self.inputs["warm_up"]) >= 0 and timed % self.inputs["steps"] == 0:
             operations, self.operations = self.operations, 0
             self.turn.done(operations=operations)
