@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from razdel import sentenize
 
+from datamodules.corpus.arrow_files import BATCH_BYTES, evenly_spread, stored_tables
 from datamodules.corpus.sources import Source, is_annotated, numbered_lines
 from datamodules.corpus.workers import processes_for
 from datamodules.errors import UserError, announce
@@ -24,7 +25,7 @@ from datamodules.text.normalising import normalise, sentence_key
 
 _LINES = pa.schema([("text", pa.string())])
 _SENTENCES = datasets.Features({"text": datasets.Value("string"), "key": datasets.Value("int64")})
-_BATCH_CHARACTERS = 200_000
+_BATCH_CHARACTERS = BATCH_BYTES // 2
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -43,7 +44,7 @@ class Sentences:
 
     def sample(self, most: int) -> Iterator[list[str]]:
         """Batches of at most `most` training sentences in all, evenly spread."""
-        return _spread(self.training, most)
+        return evenly_spread(self.training, most)
 
 
 def prepare_sentences(sources: Sequence[Source], held_out: int, workers: int | None) -> Sentences:
@@ -75,7 +76,7 @@ def _split(sources: Sequence[Source], scratch: Path, workers: int | None) -> dat
     if not lines_written:
         raise UserError(f"The corpus {names} is empty: it has no words.")
     lines = datasets.Dataset.from_file(str(scratch / "lines.arrow"))
-    sample = (line[:1000] for batch in _spread(lines, 2000) for line in batch)
+    sample = (line[:1000] for batch in evenly_spread(lines, 2000) for line in batch)
     russian_census(sample).require_russian(names)
     return lines.map(
         _sentences_of,
@@ -112,12 +113,6 @@ def _batches(lines: Iterator[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def _spread(rows: datasets.Dataset, most: int) -> Iterator[list[str]]:
-    chosen = range(0, len(rows), -(-len(rows) // most))
-    for start in range(0, len(chosen), 1000):
-        yield rows[chosen[start : start + 1000]]["text"]
-
-
 def _sentences_of(batch: dict[str, list[str]]) -> dict[str, list[Any]]:
     parts = (part.text for line in batch["text"] for part in sentenize(normalise(line)))
     texts = list(filter(_LETTER.search, parts))
@@ -126,9 +121,8 @@ def _sentences_of(batch: dict[str, list[str]]) -> dict[str, list[Any]]:
 
 def _hold_out(sentences: datasets.Dataset, most: int, folder: Path) -> None:
     """Hold out the sentences with the lowest keys. Repeats share a key, so none stays behind."""
-    tables = sentences.with_format("arrow")
     lowest = np.empty(0, np.int64)
-    for table in tables.iter(100_000):
+    for table in stored_tables(sentences):
         lowest = np.union1d(lowest, table["key"].to_numpy())[: most * 10]
     if len(lowest) < 2:
         raise UserError("The corpus needs at least two different sentences: one is held out.")
@@ -137,7 +131,7 @@ def _hold_out(sentences: datasets.Dataset, most: int, folder: Path) -> None:
     columns = [name for name in sentences.column_names if name != "key"]
     schema = pa.schema(dict.fromkeys(columns, pa.string()))
     with pa.ipc.new_stream(str(folder / "training.arrow"), schema) as writer:
-        for table in tables.iter(100_000):
+        for table in stored_tables(sentences):
             is_held_out = table["key"].to_numpy() <= last_held_out
             kept = [table[name].filter(~is_held_out) for name in columns]
             writer.write_table(pa.table(kept, schema=schema))

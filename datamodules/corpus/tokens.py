@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
+from datamodules.corpus.arrow_files import stored_tables
 from datamodules.corpus.sentences import Sentences
 from datamodules.corpus.workers import processes_for
 from datamodules.spoiling.analyser import dictionary_version
@@ -79,7 +80,11 @@ def prepare_tokens(
         training = sentences.training
         (folder / "scratch").mkdir()
         surveyed = spoiling and spoiling.surveyed(
-            lambda: (line for batch in training.iter(1000) for line in _lines(batch, repeat(0))),
+            lambda: (
+                line
+                for table in stored_tables(training)
+                for line in _lines(table.to_pydict(), repeat(0))
+            ),
             "annotation" in training.column_names,
             folder / "scratch",
         )
@@ -145,7 +150,7 @@ def _join(chunks: Any, vocab_size: int, spoiling: Spoiling | None, folder: Path)
         (folder / "offsets").open("wb") as offsets,
     ):
         offsets.write(np.int64(0).tobytes())
-        for chunk in chunks:
+        for chunk in (row for table in stored_tables(chunks) for row in table.to_pylist()):
             ends = np.frombuffer(chunk["offsets"], np.int64)[1:]
             ids.write(chunk["ids"])
             starts_word.write(chunk["starts_word"])

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -44,6 +46,20 @@ def test_preparation_is_the_same_for_any_number_of_workers(tmp_path, corpus, mon
     assert first.hashes == second.hashes
     assert np.array_equal(first.tokens.open().ids, second.tokens.open().ids)
     assert first.tokens.facts == second.tokens.facts
+
+
+@pytest.mark.parametrize("most", [1, 7, 100, 10**6])
+def test_a_sample_is_evenly_spread_across_the_stored_batches(tmp_path, corpus, monkeypatch, most):
+    monkeypatch.setenv("GRAMPROBE_CACHE", str(tmp_path))
+    monkeypatch.setattr("datamodules.corpus.arrow_files.BATCH_BYTES", 1000)
+    monkeypatch.setattr("datamodules.corpus.sentences._BATCH_CHARACTERS", 500)
+    sentences = prepare_sentences(find_sources([str(corpus)]), 21, 2)
+    texts = list(sentences.training["text"])
+    lines = corpus.read_text("utf-8").splitlines()
+    assert texts == [line for line in lines if line not in sentences.held_out]
+    assert sentences.training.data.column("text").num_chunks > 1
+    sample = [text for batch in sentences.sample(most) for text in batch]
+    assert sample == texts[:: math.ceil(len(texts) / most)]
 
 
 def test_the_order_of_the_paths_does_not_matter(tmp_path, corpus):
