@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, islice
 from pathlib import Path
 
 from conllu.exceptions import ParseException
 from conllu.parser import parse_dict_value, parse_id_value
 
+from datamodules.collector import uncollected
 from datamodules.errors import UserError
 from datamodules.storage.hashing import file_hash
 from datamodules.text.decoding import read_lines
@@ -17,6 +19,8 @@ from datamodules.text.normalising import normalise
 from datamodules.text.splitting import split_in_name
 
 SYNTHETIC_MARK = "# synthetic = yes"
+_REMEMBERED = 1 << 16
+_spelling = lru_cache(_REMEMBERED)(normalise)
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ class Treebank:
     encoding: str | None = None
 
 
+@uncollected()
 def read_treebank(path: str | Path, encoding: str | None = None) -> Treebank:
     """Read a file, a folder, a glob or an archive of `.conllu` files."""
     files = find_files([path], {".conllu"})
@@ -118,7 +123,7 @@ def _sentence(rows: list[tuple[str, str]], split: str | None) -> Sentence:
                 "Is a line missing, or the blank line between two sentences?"
             )
         if len(words) >= multiword_end:
-            tokens.append(normalise(cells[1]))
+            tokens.append(_spelling(cells[1]))
             space_after.append("SpaceAfter=No" not in cells[9].split("|"))
         if isinstance(number, tuple):
             multiword_end = number[2]
@@ -135,10 +140,16 @@ def _sentence(rows: list[tuple[str, str]], split: str | None) -> Sentence:
 
 def _word(cells: list[str], token: int, where: str) -> Word:
     _, form, lemma, upos, _, features, head, relation = cells[:8]
-    if features != "_" and not re.fullmatch(r"[^=|]+=[^=|]+(\|[^=|]+=[^=|]+)*", features):
+    if (parsed := _features(features)) is None:
         raise UserError(f"{where}: features read Name=Value|Name=Value, not {features!r}.")
     if head != "_" and not head.isdecimal():
         raise UserError(f"{where}: the head should be a word's number, not {head!r}.")
-    parsed = {name: value for name, value in (parse_dict_value(features) or {}).items() if value}
     governor = None if head == "_" or not int(head) else int(head) - 1
-    return Word(normalise(form), upos, parsed, governor, relation, token, normalise(lemma))
+    return Word(_spelling(form), upos, dict(parsed), governor, relation, token, _spelling(lemma))
+
+
+@lru_cache(_REMEMBERED)
+def _features(cell: str) -> dict[str, str] | None:
+    if cell != "_" and not re.fullmatch(r"[^=|]+=[^=|]+(\|[^=|]+=[^=|]+)*", cell):
+        return None
+    return {name: value for name, value in (parse_dict_value(cell) or {}).items() if value}

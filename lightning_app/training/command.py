@@ -4,6 +4,7 @@ from argparse import ArgumentError
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from datamodules.collector import uncollected
 from datamodules.errors import UserError
 from datamodules.storage.results import read_results
 from lightning_app.output import note_if_synthetic, print_json, print_table, with_interval
@@ -16,10 +17,10 @@ if TYPE_CHECKING:
 
 
 def run(command: str, arguments: list[str]) -> dict[str, Any]:
+    cli = parse(command, arguments)
     from lightning.fabric.utilities.exceptions import MisconfigurationException
     from lightning.pytorch.utilities import rank_zero_only
 
-    cli = parse(command, arguments)
     try:
         folder = cli.execute()
     except MisconfigurationException as error:
@@ -36,8 +37,9 @@ def run(command: str, arguments: list[str]) -> dict[str, Any]:
 def parse(command: str, arguments: list[str]) -> "RunCLI":
     """Check a command line and build its model and data, without running anything."""
     translated = lightning_arguments(command, arguments)
-    quiet_libraries()
-    from lightning_app.training.cli import RunCLI
+    with uncollected():
+        quiet_libraries()
+        from lightning_app.training.cli import RunCLI
 
     try:
         return RunCLI(translated)
