@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor, nn
-from torch.nn import functional
 
 from datamodules.errors import UserError
 from datamodules.probing.stack import INITIAL_WEIGHTS, ProbeBatch, Stack
+from modules.neurons.stack_loss import StackLoss, stack_logits
 
 
 class ProbeStack(LightningModule):
@@ -47,13 +47,10 @@ class ProbeStack(LightningModule):
             self.register_buffer("sees", (weight != 0).any(2, keepdim=True).float())
 
     def forward(self, features: Tensor) -> Tensor:
-        """From (lanes, sentences, neurons) to logits of (lanes, probes, classes, sentences)."""
-        logits = torch.bmm(self.weight.flatten(1, 2), features.transpose(1, 2))
-        return logits.unflatten(1, self.bias.shape[1:]) + self.bias[..., None]
+        return stack_logits(self.weight, self.bias, features)
 
     def training_step(self, batch: ProbeBatch, batch_idx: int) -> Tensor:
-        logits, labels = self(batch.features).flatten(0, 1), batch.labels.flatten(0, 1)
-        return functional.cross_entropy(logits, labels, reduction="sum") / labels.shape[1]
+        return StackLoss.apply(self.weight, self.bias, batch.features, batch.labels)
 
     @torch.no_grad()
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:

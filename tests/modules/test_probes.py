@@ -12,6 +12,7 @@ from datamodules.probing.stack import Lane, Probe, Stack
 from modules import ProbeStack
 from modules.neurons.probe_stack import _initial
 from modules.neurons.ranking import bottom_neurons, overlap, ranking, top_neurons
+from modules.neurons.stack_loss import StackLoss
 
 
 def trained(stack):
@@ -58,6 +59,19 @@ def test_a_stacked_probe_equals_one_trained_alone(model, seed):
         )
         torch.testing.assert_close(module.bias[model, column], alone.bias, atol=1e-6, rtol=0)
         assert module.weight[model, column].count_nonzero() == 3 * len(seen)
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_the_stacks_loss_and_its_scaled_gradient_equal_autograds(mixed):
+    torch.manual_seed(0)
+    parameters = [torch.randn(2, 4, 3, *more, requires_grad=True) for more in ([6], [])]
+    features, labels = torch.randn(2, 7, 6), torch.randint(3, (2, 4, 7))
+    logits = torch.einsum("lpcn,lsn->lcps", parameters[0], features) + parameters[1].mT[..., None]
+    plain = torch.nn.functional.cross_entropy(logits, labels, reduction="sum") / 7
+    with torch.autocast("cpu", enabled=mixed):
+        fast = StackLoss.apply(*parameters, features, labels)
+    got, expected = ((loss, *torch.autograd.grad(3 * loss, parameters)) for loss in (fast, plain))
+    torch.testing.assert_close(got, expected, atol=0.05 if mixed else 1e-5, rtol=0)
 
 
 def by_the_definition(weights, mass, rising):
