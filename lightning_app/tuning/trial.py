@@ -57,6 +57,9 @@ def run_trial(trial: optuna.Trial, space: Space, arguments: Sequence[str], out: 
         for checkpoint in cli.folder.glob("checkpoints/*.ckpt"):
             checkpoint.unlink()
     if not reporter.values:
-        logged = ", ".join(sorted(reporter.names)) or "nothing"
-        raise UserError(f"The trial never logged {space.metric}. It logged: {logged}.")
+        raise UserError(
+            f"The trial ended at step {cli.trainer.global_step:,} and never logged {space.metric}. "
+            f"It logged: {', '.join(sorted(reporter.names)) or 'nothing'}. If it ended before its "
+            "first validation, train longer or lower trainer.check_val_every_n_epoch."
+        )
     return min(reporter.values) if space.direction == "minimize" else max(reporter.values)

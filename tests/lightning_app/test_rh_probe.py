@@ -217,6 +217,13 @@ def test_a_search_survives_divergence_prunes_resumes_and_writes_a_config(tmp_pat
         run([*command, "--space", tmp_path / "bad.yaml"])
 
 
+def test_a_trial_that_ends_before_its_first_validation_says_so(tmp_path, trees):
+    folder = treebank_of(tmp_path / "trees", trees[:20], trees[20:25], trees[25:30])
+    command = ["tune", "--config=rh/sample", "--treebank", folder, "--data.sources=rh", *QUIET]
+    with pytest.raises(UserError, match=r"ended at step 1 .* train longer"):
+        run([*command, "--trainer.max_epochs=1", "--out", tmp_path / "search"])
+
+
 @pytest.mark.parametrize("recipe", ["probe/neurons", "pretrain/good"])
 def test_the_other_recipes_have_a_space_too(tmp_path, treebank, recipe):
     short = "--trainer.max_steps=2" if recipe == "pretrain/good" else "--trainer.max_epochs=2"
