@@ -1,5 +1,6 @@
 """The probes' results as figures."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -116,8 +117,8 @@ def _accuracy_curves(results: Results, metric: str, along: str) -> Any:
 
 
 def over_training(results: Results) -> Iterator[Figure]:
-    task = results.probe_tasks[0]
-    if any(len(results.select("accuracy", model=m, task=task)) > 1 for m in results.probed_models):
+    probed = ((task, model) for task in results.probe_tasks for model in results.probed_on(task))
+    if any(len(results.select("accuracy", model=model, task=task)) > 1 for task, model in probed):
         caption = (
             "A new probe at each permanent checkpoint. Step 0 is before any training, and the dashed "
             f"baseline is the majority class. {INTERVALS}"
@@ -128,8 +129,8 @@ def over_training(results: Results) -> Iterator[Figure]:
 
 def top_by_layer(results: Results) -> Figure:
     figure, axes = _curves(results, "layer_top_size", "layer", "top neurons")
-    first = results.probed_models[0]
     for task, panel in axes.items():
+        first = results.probed_on(task)[0]
         rows = results.select("layer_control_top_size", model=first, task=task)
         curve(panel, rows, "layer", f"{first}, shuffled labels", color="black", linestyle="--")
     add_legend(figure)
@@ -159,7 +160,8 @@ def overlap_heatmaps(results: Results, pairs: Mapping[str, dict[str, Any]]) -> A
     large = len(tasks) > 8
     figure, axes = panels(len(pairs), height=6 if large else 3.3, most_columns=1 if large else 2)
     for (title, pair), panel in zip(pairs.items(), axes, strict=True):
-        cells = {
+        # Tasks that were probed in separate analyses have no overlap.
+        cells = defaultdict(lambda: np.nan) | {
             (metric, row["task"], row["other_task"]): 100 * row["value"]
             for metric in ("overlap", "overlap_chance", "overlap_ceiling")
             for row in results.select(metric, **pair)

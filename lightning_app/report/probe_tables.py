@@ -35,7 +35,7 @@ def _by_task_and_model(
 ) -> tuple[list[str], list[list[str]]]:
     rows = []
     for task in results.probe_tasks:
-        for model in results.probed_models:
+        for model in results.probed_on(task):
             found = [
                 (results.last(m, model=model, task=task), show) for m, show in columns.values()
             ]
@@ -146,7 +146,7 @@ def overlaps(results: Results) -> Table:
         ]
         for title, pair in overlap_pairs(results).items()
         if not title.endswith(" against itself") or len(overlap_pairs(results)) == 1
-        for task in results.probe_tasks
+        for task in results.distinct("task", "overlap", **pair)
     ]
     caption = (
         "The share of a task's top neurons that are on top in the other model too, between probes "
@@ -160,7 +160,7 @@ def overlaps(results: Results) -> Table:
 def layers(results: Results) -> Table:
     rows = []
     for task in results.probe_tasks:
-        for model in results.probed_models:
+        for model in results.probed_on(task):
             scores = results.select("layer_accuracy", model=model, task=task)
             counts = results.select("layer_top_size", model=model, task=task)
             best = number(results.value("best_layer", model=model, task=task))

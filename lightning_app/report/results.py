@@ -64,6 +64,10 @@ class Results:
         trained = self.distinct("model", "above_untrained")
         return list(dict.fromkeys([*trained, *self.distinct("model", "top_size")]))
 
+    def probed_on(self, task: str) -> list[str]:
+        """In a report of several analyses, not every model has met every task."""
+        return [m for m in self.probed_models if self.select("top_size", model=m, task=task)]
+
 
 def load_results(paths: Sequence[Path]) -> Results:
     rows: list[Row] = []
@@ -86,4 +90,10 @@ def load_results(paths: Sequence[Path]) -> Results:
             rows.append(row)
         if (file.parent / ABOUT).exists():
             rows += read_results(file.parent / ABOUT)
-    return Results(rows)
+    results = Results(rows)
+    if len(masses := sorted({f"{row['value']:g}" for row in results.select("mass")})) > 1:
+        raise UserError(
+            f"These analyses differ in --mass ({', '.join(masses)}), so one report would "
+            "confuse their neuron sets. Report them apart."
+        )
+    return results

@@ -157,7 +157,8 @@ def _effects(judgements: list[Judgement]) -> Iterator[str]:
 
 def _probe_findings(results: Results) -> Iterator[str]:
     for model in results.distinct("model", "above_untrained"):
-        found = [t for t in results.probe_tasks if results.value("finding", model=model, task=t)]
+        tasks = [task for task in results.probe_tasks if model in results.probed_on(task)]
+        found = [task for task in tasks if results.value("finding", model=model, task=task)]
         margins = results.select("above_untrained", model=model)
         learnt = [
             r["task"]
@@ -172,7 +173,7 @@ def _probe_findings(results: Results) -> Iterator[str]:
             )
         else:
             yield f"In {model}, no probe beats both the majority class and its control task."
-        if rest := [task for task in results.probe_tasks if task not in found]:
+        if rest := [task for task in tasks if task not in found]:
             yield f"The neurons ranked for {model} on {', '.join(rest)} therefore say nothing."
 
 

@@ -9,7 +9,7 @@ from datamodules.models.loading import seeded_network
 from datamodules.probing.activations import Activations
 from datamodules.probing.senteval import Example
 from datamodules.probing.task import make_task
-from datamodules.storage.results import read_results
+from datamodules.storage.results import read_results, write_results
 from lightning_app import run
 from lightning_app.neurons.grid import probe_task
 from lightning_app.neurons.overlaps import overlap_rows
@@ -130,6 +130,32 @@ def test_the_command_writes_everything_and_explains_what_it_leaves_out(
     assert (out / "figures" / "fig4_overlap.pdf").read_bytes().startswith(b"%PDF")
     with pytest.raises(UserError, match=r"mass: was 0\.2, now 0\.3"):
         run([*command, "--mass", 0.3])
+
+
+def test_analyses_of_other_models_and_tasks_share_a_report(analysed, tmp_path):
+    def analysis(name, task, mass=0.2):
+        own = {"planted": f"planted-{name}", "noise": f"noise-{name}", "t": task}
+        rows = [{key: own.get(v, v) for key, v in row.items()} for row in analysed[0].rows]
+        rows = [row | {"value": mass} if row["metric"] == "mass" else row for row in rows]
+        rows += [
+            row | {"metric": "above_untrained"} for row in rows if row["metric"] == "selectivity"
+        ]
+        write_results(tmp_path / name / "results.csv", rows)
+        return tmp_path / name
+
+    first = analysis("a", "Case")
+    sentences = run(["report", first, analysis("b", "Tense"), "--out", tmp_path])["verdict"]
+    assert [sentence for sentence in sentences if "say nothing" in sentence] == [
+        "The neurons ranked for noise-a on Case therefore say nothing.",
+        "The neurons ranked for noise-b on Tense therefore say nothing.",
+    ]
+    table = (tmp_path / "tables" / "overlap.csv").read_text("utf-8").splitlines()[1:]
+    assert [line.split(",")[:2] for line in table] == [
+        ["planted-a against noise-a", "Case"],
+        ["planted-b against noise-b", "Tense"],
+    ]
+    with pytest.raises(UserError, match=r"differ in --mass \(0\.2, 0\.3\)"):
+        run(["report", first, analysis("c", "Mood", 0.3)])
 
 
 def test_models_are_named_by_the_fewest_parts_that_differ(tmp_path):
