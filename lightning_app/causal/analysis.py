@@ -103,7 +103,8 @@ def run_causal(causal: Causal, out: Path, command: Sequence[str]) -> None:
             (len(labelled) - len(kept), "as too long for a model, or blank to it"),
             (len(kept) - len(words.words), f"past the first {causal.words:,}"),
         ):
-            about += [about_row("note", f"{causal.category}: {count:,} words {why}.")] * bool(count)
+            if count:
+                about += [about_row("note", f"{causal.category}: {count:,} words left out {why}.")]
         write_about(
             out, command, [*causal.treebank.hashes, *hashes.items()], manifest["seeds"], about
         )

@@ -24,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the folder to write to (default: %(default)s)",
     )
     add("--treebank", help="short for --data.treebank")
+    shared.add_encoding(parser)
     add(
         "--space",
         metavar="YAML",
@@ -43,6 +44,7 @@ def run(options: Namespace) -> dict[str, Any]:
 
     arguments = shared.recipe_arguments(options)
     arguments += [f"--treebank={options.treebank}"] if options.treebank else []
+    arguments += [f"--encoding={options.encoding}"] if options.encoding else []
     result = search(
         arguments, options.space, options.trials, options.out, options.storage, options.name
     )
