@@ -157,7 +157,7 @@ def _effects(judgements: list[Judgement]) -> Iterator[str]:
 
 def _probe_findings(results: Results) -> Iterator[str]:
     for model in results.distinct("model", "above_untrained"):
-        tasks = [task for task in results.probe_tasks if model in results.probed_on(task)]
+        tasks = results.distinct("task", "top_size", model=model)
         found = [task for task in tasks if results.value("finding", model=model, task=task)]
         margins = results.select("above_untrained", model=model)
         learnt = [

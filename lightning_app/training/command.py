@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def run(command: str, arguments: list[str]) -> dict[str, Any]:
-    cli = parse(command, arguments)
+    cli = parse(command, arguments)  # First: it imports Lightning with the collector paused.
     from lightning.fabric.utilities.exceptions import MisconfigurationException
     from lightning.pytorch.utilities import rank_zero_only
 
