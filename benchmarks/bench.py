@@ -14,10 +14,11 @@ from benchmarks.contests import CONTESTS, ON_GPU
 from benchmarks.inputs import add_data_options
 from benchmarks.peers import peer_folder
 from benchmarks.turns import Side
-from datamodules.errors import UserError, announce
-from datamodules.models.linear import linear
-from datamodules.storage.atomic import write_json
-from lightning_app.downloads.folder import data_folder
+from gramprobe.downloads.folder import data_folder
+from gramprobe.errors import UserError
+from gramprobe.messages import announce
+from gramprobe.models.linear import linear
+from gramprobe.storage.atomic import write_json
 from lightning_app.output import print_table
 
 _PAPER_STEPS = 1_000_000

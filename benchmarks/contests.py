@@ -6,12 +6,12 @@ from functools import partial
 
 import torch
 
-from datamodules.models.loading import load_model
-from datamodules.probing.activations import readable, sentence_activations
-from datamodules.probing.collection import collect_tasks
-from datamodules.probing.task import keep_readable
-from datamodules.trees.treebank import read_trees
-from lightning_app.neurons.stack_trainer import StackTrainer
+from gramprobe.models.loading import load_model
+from gramprobe.probing.activations import readable, sentence_activations
+from gramprobe.probing.collection import collect_tasks
+from gramprobe.probing.task import keep_readable
+from gramprobe.treebanks.constituency import read_trees
+from lightning_app.stack_trainer import StackTrainer
 from lightning_app.training.command import parse
 
 ON_GPU = torch.cuda.is_available()

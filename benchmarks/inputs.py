@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lightning_app.downloads.folder import data_folder
+from gramprobe.downloads.folder import data_folder
 
 
 def add_data_options(parser):

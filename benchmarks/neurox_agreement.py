@@ -11,13 +11,13 @@ import torch
 
 from benchmarks.peers import peer_folder
 from datamodules import load_model
-from datamodules.probing.activations import readable, sentence_activations
-from datamodules.probing.collection import collect_tasks
-from datamodules.probing.stack import Lane, Probe
-from datamodules.probing.task import keep_readable
-from lightning_app.neurons.stack_trainer import StackTrainer
+from gramprobe.probing.activations import readable, sentence_activations
+from gramprobe.probing.collection import collect_tasks
+from gramprobe.probing.ranking import top_neurons
+from gramprobe.probing.stack import Lane, Probe
+from gramprobe.probing.task import keep_readable
 from lightning_app.output import print_table
-from modules.neurons.ranking import top_neurons
+from lightning_app.stack_trainer import StackTrainer
 
 
 def import_neurox():

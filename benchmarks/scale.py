@@ -12,8 +12,8 @@ from time import perf_counter, sleep
 
 from benchmarks.inputs import add_data_options
 from benchmarks.turns import megabytes
-from datamodules.corpus.sources import find_sources
-from datamodules.storage.atomic import write_json
+from gramprobe.corpus.sources import find_sources
+from gramprobe.storage.atomic import write_json
 from lightning_app.output import print_table
 
 _PROGRAM = (sys.executable, "-m", "lightning_app")
@@ -77,7 +77,7 @@ def evaluation(options, folder):
     from lightning.pytorch import Callback
 
     from callbacks import Agreement, FillMask, PseudoPerplexity
-    from datamodules.models.checkpoint_files import permanent_steps
+    from gramprobe.models.checkpoint_files import permanent_steps
     from lightning_app.training.command import parse
 
     cli = parse(

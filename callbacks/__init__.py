@@ -1,20 +1,20 @@
 """What runs during training: measures, logs, checkpoints and the export."""
 
-from datamodules.lazy_exports import lazy_exports
+from gramprobe.lazy_exports import lazy_exports
 
 _HOMES = {
-    "Agreement": "agreement",
-    "Attack": "attack",
-    "BestEpochs": "best_epochs",
-    "Checkpoints": "checkpoints",
-    "Export": "export",
-    "FillMask": "fill_mask",
-    "FinalCheckpoint": "final_checkpoint",
-    "ProbeScores": "probe_scores",
-    "Progress": "progress",
-    "PseudoPerplexity": "pseudo_perplexity",
-    "TrainingLog": "training_log",
-    "TreeScores": "tree_scores",
+    "Agreement": ".agreement",
+    "Attack": ".attack",
+    "BestEpochs": ".best_epochs",
+    "Checkpoints": ".checkpoints",
+    "Export": ".export",
+    "FillMask": ".fill_mask",
+    "FinalCheckpoint": ".final_checkpoint",
+    "ProbeScores": ".probe_scores",
+    "Progress": ".progress",
+    "PseudoPerplexity": ".pseudo_perplexity",
+    "TrainingLog": ".training_log",
+    "TreeScores": ".tree_scores",
 }
 __all__ = list(_HOMES)
 __getattr__ = lazy_exports(__name__, _HOMES)

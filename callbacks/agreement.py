@@ -7,9 +7,9 @@ from typing import Any
 from lightning.pytorch import LightningModule, Trainer
 
 from callbacks.measure import Measure, across_ranks
-from datamodules.models.language_model import LanguageModel
-from datamodules.storage.results import Row
-from modules.scoring.agreement import pair_outcomes, summarise
+from gramprobe.measures.preferences import pair_outcomes, summarise
+from gramprobe.models.language_model import LanguageModel
+from gramprobe.results.files import Row
 
 
 class Agreement(Measure):

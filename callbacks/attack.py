@@ -7,9 +7,9 @@ from typing import Any
 from lightning.pytorch import Callback, Trainer
 
 from callbacks.tree_scores import record_tree_rows
-from datamodules.storage.results import Row
+from gramprobe.results.files import Row
+from gramprobe.syntax.tree_scores import MEASURES, difference, estimate, importance
 from modules.rh.inputs import ATTACK_KINDS, Sabotage
-from modules.rh.measures import MEASURES, difference, estimate, importance
 from modules.rh.metrics import TreeMetrics
 
 

@@ -10,8 +10,8 @@ from lightning.pytorch.callbacks import Checkpoint
 from callbacks.checkpoints import save_and_drop_rolling
 from callbacks.schedule import StepCallback
 from callbacks.stop_signals import StopSignals
-from datamodules.models.checkpoint_files import best_path, permanent_path, rolling_path
-from modules.rh.measures import MEASURES
+from gramprobe.models.checkpoint_files import best_path, permanent_path, rolling_path
+from gramprobe.syntax.tree_scores import MEASURES
 
 
 class BestEpochs(StepCallback, Checkpoint):

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from lightning.pytorch.plugins.io import CheckpointIO
 
-from datamodules.models.checkpoint_files import read_checkpoint
-from datamodules.storage.atomic import whole_file
-from datamodules.storage.formats import FORMATS
+from gramprobe.models.checkpoint_files import read_checkpoint
+from gramprobe.storage.atomic import whole_file
+from gramprobe.storage.formats import FORMATS
 
 
 class WholeCheckpointIO(CheckpointIO):

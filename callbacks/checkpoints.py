@@ -9,8 +9,8 @@ from lightning.pytorch.callbacks import Checkpoint
 
 from callbacks.schedule import StepCallback, is_logged, is_permanent
 from callbacks.stop_signals import StopSignals
-from datamodules.errors import Diverged
-from datamodules.models.checkpoint_files import permanent_path, rolling_path
+from gramprobe.errors import Diverged
+from gramprobe.models.checkpoint_files import permanent_path, rolling_path
 
 
 def save_and_drop_rolling(trainer: Trainer, path: Path) -> None:

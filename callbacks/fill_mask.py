@@ -5,9 +5,9 @@ from typing import Any
 from lightning.pytorch import Trainer
 
 from callbacks.measure import Measure
-from datamodules.models.language_model import LanguageModel
-from datamodules.storage.results import Row
-from modules.scoring.guesses import PAPER_EXAMPLES, fill_mask
+from gramprobe.models.guesses import PAPER_EXAMPLES, fill_mask
+from gramprobe.models.language_model import LanguageModel
+from gramprobe.results.files import Row
 
 
 class FillMask(Measure):

@@ -5,7 +5,7 @@ from pathlib import Path
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
-from datamodules.models.checkpoint_files import permanent_path
+from gramprobe.models.checkpoint_files import permanent_path
 
 
 class FinalCheckpoint(Checkpoint):

@@ -8,8 +8,8 @@ from lightning.pytorch import LightningModule, Trainer
 
 from callbacks.recording import record_results
 from callbacks.schedule import StepCallback, is_measured
-from datamodules.models.language_model import LanguageModel
-from datamodules.storage.results import Row
+from gramprobe.models.language_model import LanguageModel
+from gramprobe.results.files import Row
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -6,7 +6,7 @@ import torch
 from lightning.pytorch import Callback, Trainer
 
 from callbacks.recording import record_results
-from modules.neurons.scores import probe_rows
+from gramprobe.probing.scores import probe_rows
 
 
 class ProbeScores(Callback):

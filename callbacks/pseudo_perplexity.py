@@ -7,10 +7,10 @@ from typing import Any
 from lightning.pytorch import Trainer
 
 from callbacks.measure import Measure, across_ranks
-from datamodules.errors import UserError
-from datamodules.models.language_model import LanguageModel
-from datamodules.storage.results import Row
-from modules.scoring.likelihood import pseudo_perplexities, score_sentences
+from gramprobe.errors import UserError
+from gramprobe.measures.likelihood import pseudo_perplexities, score_sentences
+from gramprobe.models.language_model import LanguageModel
+from gramprobe.results.files import Row
 
 
 class PseudoPerplexity(Measure):

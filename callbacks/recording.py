@@ -7,7 +7,7 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.loggers import WandbLogger
 
 from callbacks.run_log import RunLog
-from datamodules.storage.results import Row
+from gramprobe.results.files import Row
 
 FILL_MASK_COLUMNS = ("step", "text", "rank", "guess", "value")
 

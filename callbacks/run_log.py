@@ -8,8 +8,8 @@ from typing import Any
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
-from datamodules.storage.atomic import write_text
-from datamodules.storage.results import Row, read_results, write_results
+from gramprobe.results.files import Row, read_results, write_results
+from gramprobe.storage.atomic import write_text
 
 
 class RunLog(Logger):

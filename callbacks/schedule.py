@@ -4,7 +4,7 @@ from typing import Any
 
 from lightning.pytorch import Callback, LightningModule, Trainer
 
-from datamodules.models.checkpoint_files import permanent_steps
+from gramprobe.models.checkpoint_files import permanent_steps
 
 
 def is_permanent(trainer: Trainer) -> bool:

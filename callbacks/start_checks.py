@@ -3,8 +3,8 @@
 from lightning.pytorch import Callback, LightningModule, Trainer
 
 from callbacks.measure import across_ranks
-from datamodules.errors import UserError
-from datamodules.models.devices import require_usable
+from gramprobe.errors import UserError
+from gramprobe.models.devices import require_usable
 
 
 class StartChecks(Callback):

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from lightning.pytorch import Trainer
 
-from datamodules.errors import announce
+from gramprobe.messages import announce
 
 
 class StopSignals:

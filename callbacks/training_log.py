@@ -9,7 +9,7 @@ from lightning.pytorch import LightningModule, Trainer
 
 from callbacks.recording import record_metrics
 from callbacks.schedule import StepCallback, is_logged, is_measured
-from datamodules.errors import Diverged
+from gramprobe.errors import Diverged
 
 
 class TrainingLog(StepCallback):

@@ -7,8 +7,8 @@ from lightning.pytorch import Callback, Trainer
 
 from callbacks.recording import record_metrics, record_results
 from callbacks.run_log import RunLog
-from datamodules.storage.results import Row, write_table
-from modules.rh.measures import MEASURES, OUTCOMES, estimate
+from gramprobe.results.files import Row, write_table
+from gramprobe.syntax.tree_scores import MEASURES, OUTCOMES, estimate
 
 
 def record_tree_rows(trainer: Trainer, module: Any, rows: list[Row]) -> None:

@@ -1,14 +1,14 @@
-"""LightningDataModules, and the linguistics that they use."""
+"""LightningDataModules and their batching."""
 
-from datamodules.lazy_exports import lazy_exports
+from gramprobe.lazy_exports import lazy_exports
 
 _HOMES = {
-    "PretrainingData": "pretraining.datamodule",
-    "ProbeData": "probing.datamodule",
-    "Spoiler": "spoiling.spoiler",
-    "TreeData": "parsing.datamodule",
-    "UserError": "errors",
-    "load_model": "models.loading",
+    "PretrainingData": ".pretraining.datamodule",
+    "ProbeData": ".probing.datamodule",
+    "Spoiler": "gramprobe.interventions.inflect.spoiler",
+    "TreeData": ".parsing.datamodule",
+    "UserError": "gramprobe.errors",
+    "load_model": "gramprobe.models.loading",
 }
 __all__ = list(_HOMES)
 __getattr__ = lazy_exports(__name__, _HOMES)

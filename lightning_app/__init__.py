@@ -1,7 +1,7 @@
-"""The commands, the studies and the report. `run` calls a command from Python."""
+"""The command line and the scheduling of runs. `run` calls a command from Python."""
 
-from datamodules.lazy_exports import lazy_exports
+from gramprobe.lazy_exports import lazy_exports
 
-_HOMES = {"run": "main"}
+_HOMES = {"run": ".main"}
 __all__ = list(_HOMES)
 __getattr__ = lazy_exports(__name__, _HOMES)

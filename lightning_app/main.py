@@ -1,17 +1,16 @@
 """The `gramprobe` and `lightning` programs. A command is imported only when it is chosen."""
 
 import argparse
-import io
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
-from datamodules.errors import UserError, announce, explained
-from datamodules.lifetime import exit_on_sigterm, follow_parent
-from lightning_app.allocator import keep_freed_memory
+from gramprobe.errors import UserError, explained
+from lightning_app.process import as_program, own_the_process
 
 _TRAINER_COMMANDS = {
     "fit": "train a recipe, or continue its run",
@@ -39,13 +38,6 @@ _COMMANDS = {
 }
 # A command that takes --config also takes its recipe's keys, as `fit` does.
 _RECIPE_KEYS = ("--model.", "--data.", "--trainer.", "--wandb.", "--seed_everything")
-_QUIET_LIBRARIES = {
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "WANDB_ERROR_REPORTING": "false",
-    "WANDB_SILENT": "true",
-    # Child processes must not take a user's own `modules/` folder for ours.
-    "PYTHONSAFEPATH": "1",
-}
 
 
 def run(arguments: Sequence[str]) -> dict[str, Any]:
@@ -53,10 +45,13 @@ def run(arguments: Sequence[str]) -> dict[str, Any]:
 
     A mistake in the input raises `UserError`.
     """
-    for name, value in _QUIET_LIBRARIES.items():
-        os.environ.setdefault(name, value)
     arguments = [str(argument) for argument in arguments]
     command = _program_parser().parse_args(arguments[:1]).command
+    with as_program(shlex.join(["gramprobe", *arguments])):
+        return _run_command(command, arguments)
+
+
+def _run_command(command: str, arguments: list[str]) -> dict[str, Any]:
     if command in _TRAINER_COMMANDS:
         return dict(import_module("lightning_app.training.command").run(command, arguments[1:]))
 
@@ -71,7 +66,7 @@ def run(arguments: Sequence[str]) -> dict[str, Any]:
     options, recipe_keys = parser.parse_known_args(arguments[1:])
     if recipe_keys and not (hasattr(options, "config") and recipe_keys[0].startswith(_RECIPE_KEYS)):
         parser.error(f"unrecognized arguments: {' '.join(recipe_keys)}")
-    options.command_line, options.recipe_keys = arguments, recipe_keys
+    options.recipe_keys = recipe_keys
     result: dict[str, Any] = module.run(options)
     (print_json if options.json else module.show)(result)
     return result
@@ -91,20 +86,15 @@ def _program_parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # Russian must print in any locale.
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    exit_on_sigterm()
-    follow_parent()
-    keep_freed_memory()
+    own_the_process()
     try:
         run(sys.argv[1:] or ["--help"])
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except (UserError, OSError, MemoryError) as error:
-        announce(f"error: {explained(error)}")
+        print(f"error: {explained(error)}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
-        announce("\nInterrupted. Run the same command to continue.")
+        print("\nInterrupted. Run the same command to continue.", file=sys.stderr)
         sys.exit(130)

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from datamodules.corpus.workers import available_cores
-from datamodules.errors import UserError
+from gramprobe.errors import UserError
+from gramprobe.workers import available_cores
 
 
 def trains_on_gpus(cli: Any) -> bool:

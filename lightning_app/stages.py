@@ -8,9 +8,10 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, TextIO
 
-from datamodules.errors import UserError, announce, explained
-from datamodules.storage.atomic import write_json
-from datamodules.storage.formats import read_json
+from gramprobe.errors import UserError, explained
+from gramprobe.messages import announce
+from gramprobe.storage.atomic import write_json
+from gramprobe.storage.formats import read_json
 
 
 class StageFailed(Exception):

@@ -12,8 +12,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from datamodules.models.checkpoint_files import checkpoints_in
-from datamodules.synthetic.files import synthetic_corpus, synthetic_treebank
+from gramprobe.corpus.synthetic.files import synthetic_corpus, synthetic_treebank
+from gramprobe.models.checkpoint_files import checkpoints_in
 from tests.support import fit_arguments, same_weights
 
 STEPS = 80

@@ -10,6 +10,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from gramprobe.messages import showing_progress
 from lightning_app import run
 from tests.support import fit
 
@@ -31,6 +32,13 @@ def no_leftover_seed():
     os.environ.pop("PL_GLOBAL_SEED", None)
 
 
+@pytest.fixture(autouse=True)
+def progress_shown():
+    """As in the program, so that tests find the library's messages on standard error."""
+    with showing_progress():
+        yield
+
+
 def made_once(folder, make):
     with FileLock(folder.with_suffix(".lock")):
         if not folder.with_suffix(".made").exists():
@@ -43,7 +51,7 @@ def made_once(folder, make):
 @pytest.fixture(scope="session")
 def corpus(common):
     """The first 600 synthetic sentences."""
-    from datamodules.synthetic.files import synthetic_corpus
+    from gramprobe.corpus.synthetic.files import synthetic_corpus
 
     lines = synthetic_corpus().read_text("utf-8").splitlines(keepends=True)[:600]
     return made_once(common / "corpus.txt", lambda path: path.write_text("".join(lines), "utf-8"))
@@ -52,7 +60,7 @@ def corpus(common):
 @pytest.fixture(scope="session")
 def treebank(common):
     """The first 200 sentences of each synthetic split."""
-    from datamodules.synthetic.files import synthetic_treebank
+    from gramprobe.corpus.synthetic.files import synthetic_treebank
 
     def make(folder):
         folder.mkdir()

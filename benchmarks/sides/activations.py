@@ -10,8 +10,8 @@ _UNITS = slice(0, None, 50)
 
 
 def ours(inputs, turn):
-    from datamodules.models.loading import load_encoder
-    from datamodules.parsing.encoder_features import encoder_features
+    from gramprobe.models.loading import load_encoder
+    from gramprobe.syntax.encoder_features import encoder_features
 
     model = load_encoder(inputs["model"])
 

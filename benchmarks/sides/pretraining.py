@@ -15,8 +15,8 @@ from lightning_utilities import apply_to_collection
 from torch.nn.utils.rnn import pad_sequence
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
-from datamodules.models.forward import packed_logits
 from datamodules.pretraining.batches import Batches
+from gramprobe.models.forward import packed_logits
 from lightning_app.training.command import parse
 
 _GROUPED_BATCHES = 50  # As many as Trainer sorts together.

@@ -14,12 +14,12 @@ _MASS, _PENALTY = 0.2, 0.003
 
 
 def ours(inputs, turn):
-    from datamodules.probing.activations import Activations
-    from datamodules.probing.collection import collect_tasks
-    from datamodules.probing.task import keep_readable
-    from lightning_app.neurons.grid import ALL, probe_task
-    from lightning_app.neurons.stack_trainer import StackTrainer
-    from lightning_app.neurons.subjects import Subject
+    from gramprobe.probing.activations import Activations
+    from gramprobe.probing.collection import collect_tasks
+    from gramprobe.probing.neuron_analysis.grid import ALL, probe_task
+    from gramprobe.probing.neuron_analysis.subjects import Subject
+    from gramprobe.probing.task import keep_readable
+    from lightning_app.stack_trainer import StackTrainer
 
     activations = Activations.in_file(Path(inputs["activations"]), inputs["texts"])
     tasks = [

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from datamodules.parsing.word_features import WordFeatures
-from datamodules.trees.parse import CLOSE, OPEN, Parse
-from datamodules.trees.rh_distance import rh_distances
+from gramprobe.syntax.rh_distance import rh_distances
+from gramprobe.syntax.word_features import WordFeatures
+from gramprobe.treebanks.parse import CLOSE, OPEN, Parse
 
 PAD, START, END, UNSEEN = range(4)
 FIRST_LABEL = 6  # After those four and the two brackets.

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from datamodules.errors import UserError
-from datamodules.models.loading import load_encoder, untrained_like
 from datamodules.parsing.batches import TreeBatch, TreeSet
-from datamodules.parsing.encoder_features import encoder_features
-from datamodules.parsing.sources import BERT, BERT_TINY, WORD2VEC_HINT, Sources
-from datamodules.parsing.word2vec import word2vec_features
-from datamodules.parsing.word_features import WordFeatures
-from datamodules.pretraining.randomness import seed_or_global
-from datamodules.probing.senteval import SPLITS
 from datamodules.split_data import SplitData
-from datamodules.storage.hashing import value_hash
-from datamodules.trees.cleaning import binarise
-from datamodules.trees.treebank import MAX_WORDS, TreeCollection, read_trees
+from gramprobe.errors import UserError
+from gramprobe.models.loading import load_encoder, untrained_like
+from gramprobe.stats.randomness import seed_or_global
+from gramprobe.storage.hashing import value_hash
+from gramprobe.syntax.encoder_features import encoder_features
+from gramprobe.syntax.sources import BERT, BERT_TINY, WORD2VEC_HINT, Sources
+from gramprobe.syntax.word2vec import word2vec_features
+from gramprobe.syntax.word_features import WordFeatures
+from gramprobe.text.senteval import SPLITS
+from gramprobe.treebanks.cleaning import binarise
+from gramprobe.treebanks.constituency import MAX_WORDS, TreeCollection, read_trees
 
 
 class TreeData(SplitData):

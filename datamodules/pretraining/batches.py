@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from datamodules.corpus.tokens import Tokens
-from datamodules.pretraining.packing import Packed, pack, positions_within
-from datamodules.pretraining.randomness import mix, shuffled, uniform
+from gramprobe.corpus.tokens import Tokens
+from gramprobe.models.packing import Packed, pack, positions_within
+from gramprobe.stats.randomness import mix, shuffled, uniform
 
 # Streams of random numbers that must not coincide.
 _ORDER, _MASK, _ACTION, _REPLACEMENT, _DROPOUT = range(5)

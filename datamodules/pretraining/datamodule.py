@@ -8,23 +8,23 @@ import numpy as np
 from lightning.pytorch import LightningDataModule
 from torch.utils.data import DataLoader
 
-from datamodules.agreement.balanced import balanced_pairs
-from datamodules.agreement.pairs import Pair
-from datamodules.agreement.target import Target
-from datamodules.corpus.sentences import prepare_sentences
-from datamodules.corpus.sources import Source, find_sources, is_annotated
-from datamodules.corpus.tokens import TokenFolder, encode, prepare_tokens
-from datamodules.corpus.wordpiece import train_wordpiece
-from datamodules.errors import UserError
-from datamodules.models.tokenising import load_tokenizer, tokenize
 from datamodules.pretraining.batches import Batches, MaskedBatch, Masking
 from datamodules.pretraining.loading import Stream, Unsharded, start_worker
-from datamodules.pretraining.randomness import seed_or_global
-from datamodules.spoiling.rules import PAPER_RULE
-from datamodules.spoiling.settings import Spoiling
-from datamodules.storage.hashing import value_hash
-from datamodules.synthetic.files import synthetic_corpus, synthetic_treebank
-from datamodules.ud.treebank import Treebank, read_treebank
+from gramprobe.corpus.sentences import prepare_sentences
+from gramprobe.corpus.sources import Source, find_sources, is_annotated
+from gramprobe.corpus.synthetic.files import synthetic_corpus, synthetic_treebank
+from gramprobe.corpus.tokens import TokenFolder, encode, prepare_tokens
+from gramprobe.corpus.wordpiece import train_wordpiece
+from gramprobe.errors import UserError
+from gramprobe.interventions.inflect.rules import PAPER_RULE
+from gramprobe.interventions.inflect.settings import Spoiling
+from gramprobe.measures.balanced import balanced_pairs
+from gramprobe.measures.pairs import Pair
+from gramprobe.measures.target import Target
+from gramprobe.models.tokenising import load_tokenizer, tokenize
+from gramprobe.stats.randomness import seed_or_global
+from gramprobe.storage.hashing import value_hash
+from gramprobe.treebanks.ud import Treebank, read_treebank
 
 _TWIN_OFFSET = 1 << 32  # Past every value of `seed_everything`, so no twin repeats another run.
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from torch.utils.data import IterableDataset, get_worker_info
 
-from datamodules.corpus.tokens import TokenFolder
-from datamodules.lifetime import end_with_parent
 from datamodules.pretraining.batches import Batches, MaskedBatch, Masking
+from gramprobe.corpus.tokens import TokenFolder
+from gramprobe.lifetime import end_with_parent
 
 
 def _end_if_asked_twice(*_: Any) -> None:

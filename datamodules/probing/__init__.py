@@ -1,1 +1,1 @@
-"""Probing tasks, and the activations that probes read."""
+"""The data of a stack of probes."""

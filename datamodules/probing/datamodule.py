@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from datamodules.errors import UserError, announce
-from datamodules.models.language_model import LanguageModel
-from datamodules.models.loading import load_model, seeded_network
 from datamodules.pretraining.datamodule import PretrainingData
-from datamodules.pretraining.randomness import seed_or_global
-from datamodules.probing.activations import Activations, readable, sentence_activations
-from datamodules.probing.collection import collect_tasks
-from datamodules.probing.senteval import SPLITS
-from datamodules.probing.stack import Lane, Probe, ProbeBatch, Stack
-from datamodules.probing.task import Task, keep_readable
 from datamodules.split_data import SplitData
+from gramprobe.errors import UserError
+from gramprobe.messages import announce
+from gramprobe.models.language_model import LanguageModel
+from gramprobe.models.loading import load_model, seeded_network
+from gramprobe.probing.activations import Activations, readable, sentence_activations
+from gramprobe.probing.collection import collect_tasks
+from gramprobe.probing.stack import Lane, Probe, ProbeBatch, Stack
+from gramprobe.probing.task import Task, keep_readable
+from gramprobe.stats.randomness import seed_or_global
+from gramprobe.text.senteval import SPLITS
 
 
 class ProbeData(SplitData):

@@ -4,14 +4,15 @@ from argparse import ArgumentParser, Namespace
 from random import Random
 from typing import Any
 
-from datamodules.agreement.balanced import balanced_pairs
-from datamodules.agreement.pairs import read_pairs
-from datamodules.agreement.target import Target
-from datamodules.errors import UserError
-from datamodules.spoiling.rules import find_rule
-from datamodules.synthetic.files import synthetic_treebank
-from datamodules.text.files import find_files
-from datamodules.ud.treebank import read_treebank
+from gramprobe.corpus.synthetic.files import synthetic_treebank
+from gramprobe.errors import UserError
+from gramprobe.interventions.inflect.rules import find_rule
+from gramprobe.measures.balanced import balanced_pairs
+from gramprobe.measures.pairs import read_pairs
+from gramprobe.measures.target import Target
+from gramprobe.reporting.numbers import number, with_interval
+from gramprobe.text.files import find_files
+from gramprobe.treebanks.ud import read_treebank
 from lightning_app.commands.options import (
     MODEL_HELP,
     add_device,
@@ -19,7 +20,7 @@ from lightning_app.commands.options import (
     add_paradigms,
     positive,
 )
-from lightning_app.output import note_if_synthetic, number, print_table, with_interval
+from lightning_app.output import note_if_synthetic, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -54,8 +55,8 @@ def run(options: Namespace) -> dict[str, Any]:
         pairs = balanced_pairs(treebank, options.sample, target, options.paradigms)
         synthetic, test = treebank.synthetic, target.description
 
-    from datamodules.models.loading import load_model
-    from modules.scoring.agreement import pair_outcomes, summarise
+    from gramprobe.measures.preferences import pair_outcomes, summarise
+    from gramprobe.models.loading import load_model
 
     model = load_model(options.model, options.device)
     result = summarise(model, pairs, pair_outcomes(model, pairs, progress=True))

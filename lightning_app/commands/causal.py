@@ -4,14 +4,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from datamodules.agreement.target import Target
-from datamodules.errors import UserError
-from datamodules.synthetic.files import synthetic_treebank
-from datamodules.ud.treebank import read_treebank
+from gramprobe.corpus.synthetic.files import synthetic_treebank
+from gramprobe.errors import UserError
+from gramprobe.measures.target import Target
+from gramprobe.reporting.causal_tables import causal_tables
+from gramprobe.results.query import Results, load_results
+from gramprobe.treebanks.ud import read_treebank
 from lightning_app.commands import options as shared
 from lightning_app.output import print_analysis
-from lightning_app.report.causal_tables import causal_tables
-from lightning_app.report.results import Results, load_results
 
 _SIZES = {
     "words": (4000, "the most labelled words to probe"),
@@ -54,16 +54,16 @@ def run(options: Namespace) -> dict[str, Any]:
     )
     treebank = read_treebank(options.treebank or synthetic_treebank(), options.encoding)
 
-    from lightning_app.causal.analysis import Causal, run_causal
-    from lightning_app.neurons.stack_trainer import StackTrainer
-    from lightning_app.neurons.subjects import short_names
-    from lightning_app.report.page import write_report
+    from gramprobe.probing.causal_analysis.analysis import Causal, run_causal
+    from gramprobe.probing.neuron_analysis.subjects import short_names
+    from gramprobe.reporting.page import write_report
+    from lightning_app.stack_trainer import StackTrainer
 
     models = {name: sources[0] for name, sources in short_names(options.model).items()}
     trainer = StackTrainer(shared.recipe_arguments(options), options.device)
     settings = {name: getattr(options, name) for name in (*_SIZES, "mass", "paradigms", "device")}
     causal = Causal(models, treebank, options.category, target, trainer, **settings)
-    run_causal(causal, options.out, options.command_line)
+    run_causal(causal, options.out)
     results = load_results([options.out])
     report = write_report(results, options.out)
     return {"out": str(options.out), "report": str(report), **results.for_json()}

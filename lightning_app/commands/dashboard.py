@@ -7,13 +7,13 @@ from typing import Any
 
 import yaml
 
-from datamodules.errors import UserError
-from datamodules.probing.treebank_tasks import PAPER_TASKS
-from datamodules.storage.atomic import write_json
-from datamodules.storage.formats import FORMATS
-from lightning_app.report.results import load_results
+from gramprobe.errors import UserError
+from gramprobe.probing.treebank_tasks import PAPER_TASKS
+from gramprobe.results.query import load_results
+from gramprobe.storage.atomic import write_json
+from gramprobe.storage.formats import FORMATS
+from gramprobe.storage.manifest import read_manifest
 from lightning_app.training.identity import sibling_group
-from lightning_app.training.manifest import read_manifest
 
 
 def add_arguments(parser: ArgumentParser) -> None:

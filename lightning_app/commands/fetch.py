@@ -4,9 +4,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from datamodules.errors import UserError, announce
-from lightning_app.downloads.catalogue import CATALOGUE
-from lightning_app.downloads.folder import data_folder, installed
+from gramprobe.downloads.catalogue import CATALOGUE
+from gramprobe.downloads.folder import data_folder, installed
+from gramprobe.errors import UserError
+from gramprobe.messages import announce
 from lightning_app.output import print_table
 
 
@@ -23,7 +24,7 @@ def run(options: Namespace) -> dict[str, Any]:
         raise UserError(f"Unknown data set {unknown[0]!r}. Choose from {', '.join(CATALOGUE)}.")
     for name in options.names:
         if not installed(name, folder):
-            from lightning_app.downloads.download import download
+            from gramprobe.downloads.download import download
 
             announce(f"Fetching {name}. Licence: {CATALOGUE[name].licence}")
             download(name, CATALOGUE[name], folder, options.mirror)

@@ -16,8 +16,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
-    from datamodules.models.loading import load_model
-    from modules.scoring.guesses import fill_mask
+    from gramprobe.models.guesses import fill_mask
+    from gramprobe.models.loading import load_model
 
     models, synthetic = [], False
     for name in options.model:

@@ -4,19 +4,19 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from datamodules.errors import UserError
-from datamodules.storage.atomic import write_text
-from datamodules.storage.results import Row
-from datamodules.text.files import find_files
-from datamodules.trees.plain_text import holds_trees, read_plain_text
-from datamodules.trees.treebank import TreeCollection, read_trees
-from lightning_app.induction import rows as to_rows
+from gramprobe.errors import UserError
+from gramprobe.reporting.induction_tables import induction_tables
+from gramprobe.results.files import Row
+from gramprobe.results.query import Results
+from gramprobe.storage.atomic import write_text
+from gramprobe.syntax.induction import rows as to_rows
+from gramprobe.syntax.induction.sample import bracketed, choose
+from gramprobe.text.files import find_files
+from gramprobe.treebanks.constituency import TreeCollection, read_trees
+from gramprobe.treebanks.plain_text import holds_trees, read_plain_text
 from lightning_app.induction.folder import Folder
 from lightning_app.induction.model_choice import add_shared_arguments, open_model
-from lightning_app.induction.sample import bracketed, choose
 from lightning_app.output import note_if_synthetic, print_table
-from lightning_app.report.induction_tables import induction_tables
-from lightning_app.report.results import Results
 
 _SPLITS = {"train": "tr", "validation": "va", "test": "te"}
 _SETTINGS = ("method", "splitter", "split", "layer", "max_words", "seed")
@@ -109,7 +109,7 @@ def run(options: Namespace) -> dict[str, Any]:
         if impacts:
             matrix, drawn = impacts[pictured][layer], {name: trees[pictured]}
             rows = [*rows, *to_rows.picture_rows(sample, pictured, matrix, drawn)]
-        result["report"] = str(folder.write(rows, notes, options.command_line))
+        result["report"] = str(folder.write(rows, notes))
     return result
 
 

@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from datamodules.errors import UserError
-from datamodules.probing.collection import collect_tasks
+from gramprobe.errors import UserError
+from gramprobe.probing.collection import collect_tasks
+from gramprobe.reporting.probe_tables import probe_tables
+from gramprobe.results.query import Results, load_results
 from lightning_app.commands import options as shared
 from lightning_app.output import print_analysis
-from lightning_app.report.probe_tables import probe_tables
-from lightning_app.report.results import Results, load_results
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,10 +34,10 @@ def run(options: Namespace) -> dict[str, Any]:
         options.treebank, options.categories, options.tasks, options.min_class, options.encoding
     )
 
-    from lightning_app.neurons.analysis import Analysis, run_analysis
-    from lightning_app.neurons.stack_trainer import StackTrainer
-    from lightning_app.neurons.subjects import short_names
-    from lightning_app.report.page import write_report
+    from gramprobe.probing.neuron_analysis.analysis import Analysis, run_analysis
+    from gramprobe.probing.neuron_analysis.subjects import short_names
+    from gramprobe.reporting.page import write_report
+    from lightning_app.stack_trainer import StackTrainer
 
     seeds = [f"--data.seeds={options.seeds}"] if options.seeds else []
     trainer = StackTrainer([*seeds, *shared.recipe_arguments(options)], options.device)
@@ -45,7 +45,7 @@ def run(options: Namespace) -> dict[str, Any]:
     analysis = Analysis(
         models, tasks, trainer, options.mass, options.all_checkpoints, options.device
     )
-    run_analysis(analysis, options.out, options.command_line)
+    run_analysis(analysis, options.out)
     results = load_results([options.out])
     return {
         "out": str(options.out),

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from datamodules.probing.task import MIN_CLASS
+from gramprobe.probing.task import MIN_CLASS
 
 MODEL_HELP = "a Hugging Face name, a model folder, a run folder or a checkpoint"
 

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from datamodules.errors import announce
-from datamodules.storage.results import Row
-from datamodules.trees.treebank import read_trees
-from lightning_app.induction import rows as to_rows
+from gramprobe.messages import announce
+from gramprobe.reporting.induction_tables import induction_tables
+from gramprobe.results.files import Row
+from gramprobe.results.query import Results
+from gramprobe.syntax.induction import rows as to_rows
+from gramprobe.syntax.induction.sample import Sample, choose
+from gramprobe.treebanks.constituency import read_trees
 from lightning_app.induction.folder import Folder
 from lightning_app.induction.model_choice import add_shared_arguments, open_model
-from lightning_app.induction.sample import Sample, choose
 from lightning_app.output import print_analysis
-from lightning_app.report.induction_tables import induction_tables
-from lightning_app.report.results import Results
 
 _SHORT_WORDS = 10
 _SETS = {
@@ -69,13 +69,13 @@ def run(options: Namespace) -> dict[str, Any]:
     impacts = one.impacts(model)
     drawn = {name: one.induced(impacts, options.layer, name)[0] for name in ("mart", "symmetric")}
     picture = to_rows.picture_rows(one, 0, impacts[0][options.layer], drawn)
-    report = folder.write([*rows, *picture], notes, options.command_line)
+    report = folder.write([*rows, *picture], notes)
     places = {"out": str(options.out), "report": str(report)}
     return {**places, "results": rows, "notes": notes, "synthetic": synthetic}
 
 
 def _rows(sample: Sample, model: Any, with_untrained: bool, options: Namespace) -> Iterator[Row]:
-    from datamodules.models.loading import untrained_like
+    from gramprobe.models.loading import untrained_like
 
     for method in ("right", "left", "rh", "random"):
         yield from to_rows.score_rows(sample, method, sample.baseline(method, seed=options.seed))

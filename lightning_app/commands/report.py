@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from gramprobe.results.query import load_results
 from lightning_app.output import note_if_synthetic
-from lightning_app.report.results import load_results
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,8 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> dict[str, Any]:
     results, first = load_results(options.folders), options.folders[0]
 
-    from lightning_app.report.page import write_report
-    from lightning_app.report.verdict import verdict
+    from gramprobe.reporting.page import write_report
+    from gramprobe.reporting.verdict import verdict
 
     page = write_report(results, options.out or (first if first.is_dir() else first.parent))
     return {"report": str(page), "verdict": verdict(results), "synthetic": results.synthetic}

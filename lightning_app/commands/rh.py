@@ -4,13 +4,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from datamodules.errors import UserError, announce
-from datamodules.parsing.sources import BERT, BERT_TINY, PAPER_GRID, WORD2VEC_HINT, Sources
+from gramprobe.errors import UserError
+from gramprobe.messages import announce
+from gramprobe.recipes import load_recipes
+from gramprobe.reporting.rh_tables import rh_tables
+from gramprobe.results.query import Results, load_results
+from gramprobe.syntax.sources import BERT, BERT_TINY, PAPER_GRID, WORD2VEC_HINT, Sources
 from lightning_app.commands import options as shared
 from lightning_app.output import print_analysis
-from lightning_app.report.results import Results, load_results
-from lightning_app.report.rh_tables import rh_tables
-from lightning_app.training.recipes import load_recipes
 
 _DATA_OPTIONS = ("treebank", "encoding", "model", "tiny_model", "layer", "word2vec")
 
@@ -42,13 +43,13 @@ def run(options: Namespace) -> dict[str, Any]:
     names, notes = _sources(options)
     arguments = _fit_arguments(options)
 
-    from lightning_app.report.page import write_report
+    from gramprobe.reporting.page import write_report
     from lightning_app.rh.ablation import Ablation
     from lightning_app.rh.grid import run_grid
 
     ablations = [Ablation(name, None, options.out, arguments) for name in names]
     ablations += [Ablation("bert", n, options.out, arguments) for n in _layers(options, arguments)]
-    run_grid(ablations, options.devices, notes, options.command_line)
+    run_grid(ablations, options.devices, notes)
     results = load_results([options.out])
     report = write_report(results, options.out)
     return {"out": str(options.out), "report": str(report), **results.for_json()}
@@ -87,8 +88,8 @@ def _layers(options: Namespace, arguments: tuple[str, ...]) -> list[int]:
     if options.layers is None:
         return []
 
-    from datamodules.models.loading import load_encoder
-    from datamodules.parsing.encoder_features import layer_count
+    from gramprobe.models.loading import load_encoder
+    from gramprobe.syntax.encoder_features import layer_count
     from lightning_app.training.command import parse
 
     count = layer_count(

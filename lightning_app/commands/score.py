@@ -5,11 +5,13 @@ from dataclasses import asdict
 from random import Random
 from typing import Any
 
-from datamodules.errors import UserError, announce
-from datamodules.probing.senteval import read_sentences
-from datamodules.text.files import find_files
+from gramprobe.errors import UserError
+from gramprobe.messages import announce
+from gramprobe.reporting.numbers import number, with_interval
+from gramprobe.text.files import find_files
+from gramprobe.text.senteval import read_sentences
 from lightning_app.commands.options import MODEL_HELP, add_device, add_encoding, positive
-from lightning_app.output import note_if_synthetic, number, print_table, with_interval
+from lightning_app.output import note_if_synthetic, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,8 +34,8 @@ def run(options: Namespace) -> dict[str, Any]:
         drawn = Random(options.seed).sample(range(len(lines)), options.sample)
         lines = [lines[at] for at in sorted(drawn)]
 
-    from datamodules.models.loading import load_model
-    from modules.scoring.likelihood import pseudo_perplexities, score_sentences
+    from gramprobe.measures.likelihood import pseudo_perplexities, score_sentences
+    from gramprobe.models.loading import load_model
 
     model = load_model(options.model, options.device)
     scores = score_sentences(model, [text for *_, text in lines], options.within_word, True)

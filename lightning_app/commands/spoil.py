@@ -4,13 +4,13 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from datamodules.corpus.sources import find_sources
-from datamodules.errors import UserError
-from datamodules.spoiling.analyser import ANALYSERS
-from datamodules.spoiling.corpus import spoil_corpus
-from datamodules.spoiling.rules import PAPER_RULE
-from datamodules.spoiling.settings import Spoiling
-from datamodules.synthetic.files import synthetic_corpus
+from gramprobe.corpus.sources import find_sources
+from gramprobe.corpus.spoiled_file import spoil_corpus
+from gramprobe.corpus.synthetic.files import synthetic_corpus
+from gramprobe.errors import UserError
+from gramprobe.interventions.inflect.rules import PAPER_RULE
+from gramprobe.interventions.inflect.settings import Spoiling
+from gramprobe.languages.analyser import ANALYSERS
 from lightning_app.commands import spoil_rules
 from lightning_app.commands.options import add_encoding, add_paradigms, positive
 from lightning_app.output import note_if_synthetic, print_table

@@ -4,14 +4,15 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
-from datamodules.errors import UserError
-from datamodules.spoiling.audit import audit_rule
-from datamodules.spoiling.rules import find_rule, shipped_rules
-from datamodules.spoiling.settings import russian_census
-from datamodules.spoiling.spoiler import Spoiler
-from datamodules.ud.treebank import read_treebank
-from lightning_app.output import note_if_synthetic, print_table, with_interval
-from modules.statistics.intervals import wilson
+from gramprobe.errors import UserError
+from gramprobe.interventions.inflect.audit import audit_rule
+from gramprobe.interventions.inflect.rules import find_rule, shipped_rules
+from gramprobe.interventions.inflect.settings import russian_census
+from gramprobe.interventions.inflect.spoiler import Spoiler
+from gramprobe.reporting.numbers import with_interval
+from gramprobe.stats.intervals import wilson
+from gramprobe.treebanks.ud import read_treebank
+from lightning_app.output import note_if_synthetic, print_table
 
 _WORDS_SHOWN = 12
 

@@ -4,15 +4,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path, PurePath
 from typing import Any
 
-from datamodules.agreement.pairs import read_pairs
-from datamodules.corpus.sources import find_sources
-from datamodules.errors import UserError, announce
-from datamodules.storage.hashing import file_hash
-from datamodules.text.files import find_files
+from gramprobe.corpus.sources import find_sources
+from gramprobe.downloads.folder import data_folder, installed
+from gramprobe.errors import UserError
+from gramprobe.measures.pairs import read_pairs
+from gramprobe.messages import announce
+from gramprobe.recipes import load_recipes, size_recipe
+from gramprobe.storage.hashing import file_hash
+from gramprobe.text.files import find_files
 from lightning_app.commands import options as shared
-from lightning_app.downloads.folder import data_folder, installed
 from lightning_app.output import note_if_synthetic
-from lightning_app.training.recipes import load_recipes, size_recipe
 
 _REAL_CORPORA = {
     **dict.fromkeys(("tiny", "tiny-modern"), ("ruslit", "dialogues")),
@@ -55,8 +56,8 @@ def run(options: Namespace) -> dict[str, Any]:
         if getattr(options, name) is not None:
             arguments.append(f"--{name}={getattr(options, name)}")
 
-    from lightning_app.report.results import load_results
-    from lightning_app.report.verdict import judge, verdict
+    from gramprobe.reporting.verdict import judge, verdict
+    from gramprobe.results.query import load_results
     from lightning_app.study.conduct import conduct
     from lightning_app.study.design import Study, design_runs
 
@@ -65,9 +66,7 @@ def run(options: Namespace) -> dict[str, Any]:
         options.out, arguments, options.rule, options.seeds, options.rates, options.also
     )
     hashes = [[file.name, file_hash(file.path)] for file in files]
-    conduct(
-        Study(options.out, runs, pairs, hashes, options.devices, options.command_line), options.plan
-    )
+    conduct(Study(options.out, runs, pairs, hashes, options.devices), options.plan)
     if options.plan:
         return {"out": str(options.out), "runs": [str(run.folder) for run in runs]}
     results = load_results([options.out])

@@ -5,11 +5,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from datamodules.probing.collection import SYNTHETIC_FILE, collect_tasks
-from datamodules.probing.senteval import write_senteval
-from datamodules.storage.atomic import write_text
+from gramprobe.probing.collection import SYNTHETIC_FILE, collect_tasks
+from gramprobe.reporting.numbers import SYNTHETIC_NOTE
+from gramprobe.storage.atomic import write_text
+from gramprobe.text.senteval import write_senteval
 from lightning_app.commands.options import add_encoding, add_task_choice
-from lightning_app.output import SYNTHETIC_NOTE, note_if_synthetic, print_table
+from lightning_app.output import note_if_synthetic, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,11 +4,11 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from typing import Any
 
-from datamodules.errors import UserError
-from datamodules.trees.cleaning import binarise
-from datamodules.trees.parse import Parse
-from datamodules.trees.rh_distance import rh_distances
-from datamodules.trees.treebank import read_trees
+from gramprobe.errors import UserError
+from gramprobe.syntax.rh_distance import rh_distances
+from gramprobe.treebanks.cleaning import binarise
+from gramprobe.treebanks.constituency import read_trees
+from gramprobe.treebanks.parse import Parse
 from lightning_app.commands.options import add_encoding, positive
 from lightning_app.output import note_if_synthetic
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from datamodules.errors import UserError
+from gramprobe.errors import UserError
 from lightning_app.commands import options as shared
 from lightning_app.output import print_table
 

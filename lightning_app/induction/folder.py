@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from datamodules.errors import UserError
-from datamodules.storage.atomic import write_json
-from datamodules.storage.formats import FORMATS
-from datamodules.storage.hashing import value_hash
-from datamodules.storage.results import Row, write_results
-from lightning_app.report.about import about_row, write_about
-from lightning_app.report.results import load_results
-from lightning_app.training.manifest import MANIFEST, read_manifest, require_same
+from gramprobe.errors import UserError
+from gramprobe.results.about import about_row, write_about
+from gramprobe.results.files import Row, write_results
+from gramprobe.results.query import load_results
+from gramprobe.storage.atomic import write_json
+from gramprobe.storage.formats import FORMATS
+from gramprobe.storage.hashing import value_hash
+from gramprobe.storage.manifest import MANIFEST, read_manifest, require_same
 
 
 class Folder:
@@ -28,13 +28,13 @@ class Folder:
         elif (out / "results.csv").exists():
             raise UserError(f"{out} already holds other results. Give another --out.")
 
-    def write(self, rows: Sequence[Row], notes: Sequence[str], command: Sequence[str]) -> Path:
+    def write(self, rows: Sequence[Row], notes: Sequence[str]) -> Path:
         """Write the results and their report, and return the report's path."""
-        from lightning_app.report.page import write_report
+        from gramprobe.reporting.page import write_report
 
         write_json(self.out / MANIFEST, self.manifest)
         write_results(self.out / "results.csv", rows)
         seeds = {"random trees": [self.settings["seed"]]}
         about = [about_row("note", note) for note in notes]
-        write_about(self.out, command, self.inputs.items(), seeds, about)
+        write_about(self.out, self.inputs.items(), seeds, about)
         return write_report(load_results([self.out]), self.out)

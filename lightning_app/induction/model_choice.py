@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from datamodules.errors import UserError
+from gramprobe.errors import UserError
 from lightning_app.commands import options as shared
 
 WU_MODEL = "google-bert/bert-base-uncased"
@@ -21,7 +21,7 @@ def add_shared_arguments(parser: ArgumentParser) -> None:
 
 
 def open_model(name: str | None, layer: int, device: str | None) -> Any:
-    from datamodules.models.loading import load_encoder
+    from gramprobe.models.loading import load_encoder
 
     model = load_encoder(name or WU_MODEL, device)
     layers = model.network.config.num_hidden_layers

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from datamodules.models.checkpoint_files import best_path, checkpoints_in, read_checkpoint
-from datamodules.storage.atomic import write_json
-from datamodules.storage.formats import read_json
-from datamodules.storage.results import Row, read_results
+from gramprobe.models.checkpoint_files import best_path, checkpoints_in, read_checkpoint
+from gramprobe.results.files import Row, read_results
+from gramprobe.storage.atomic import write_json
+from gramprobe.storage.formats import read_json
+from gramprobe.syntax.tree_scores import MEASURES
 from lightning_app.stages import stage
 from lightning_app.training.command import parse
-from modules.rh.measures import MEASURES
 
 _CHOSEN = "chosen.json"
 _SCORES_ONLY = "--trainer.callbacks=" + json.dumps([{"class_path": "callbacks.TreeScores"}])

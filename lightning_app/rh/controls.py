@@ -6,10 +6,10 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from datamodules.parsing.batches import TreeSet
-from datamodules.storage.results import Row
-from datamodules.trees.parse import Phrase
+from gramprobe.results.files import Row
+from gramprobe.syntax.tree_scores import MEASURES, difference, estimate, sentence_outcomes
+from gramprobe.treebanks.parse import Phrase
 from lightning_app.rh.ablation import Ablation
-from modules.rh.measures import MEASURES, difference, estimate, sentence_outcomes
 
 RIGHT_BRANCHING = "right-branching"
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from datamodules.corpus.workers import available_cores
-from datamodules.errors import announce
-from datamodules.parsing.sources import Sources
-from datamodules.storage.atomic import write_json
-from datamodules.storage.formats import FORMATS
-from datamodules.storage.results import Row, write_results
-from lightning_app.report.about import about_row, write_about
+from gramprobe.messages import announce
+from gramprobe.results.about import about_row, write_about
+from gramprobe.results.files import Row, write_results
+from gramprobe.storage.atomic import write_json
+from gramprobe.storage.formats import FORMATS
+from gramprobe.storage.manifest import MANIFEST, read_manifest, require_same, sole_writer
+from gramprobe.syntax.sources import Sources
+from gramprobe.workers import available_cores
 from lightning_app.rh.ablation import Ablation
 from lightning_app.rh.controls import margin_rows, right_branching_rows
 from lightning_app.rh.workers import carry_out
@@ -18,14 +19,11 @@ from lightning_app.slots import share_out, trains_on_gpus
 from lightning_app.stages import stage
 from lightning_app.training.command import parse
 from lightning_app.training.identity import run_settings, sibling_group
-from lightning_app.training.manifest import MANIFEST, read_manifest, require_same, sole_writer
 
 _MOST_CPU_JOBS = 8
 
 
-def run_grid(
-    ablations: Sequence[Ablation], devices: int | None, notes: list[str], command: Sequence[str]
-) -> None:
+def run_grid(ablations: Sequence[Ablation], devices: int | None, notes: list[str]) -> None:
     """The results also keep the cells that earlier commands finished in the same folder."""
     out, first = ablations[0].out, parse("fit", ablations[0].arguments)
     trees = first.datamodule.collection
@@ -64,7 +62,7 @@ def run_grid(
         rows = [row | shared for row in rows]
         write_results(out / "results.csv", rows)
         about = [about_row("note", note) for note in [*notes, *manifest["notes"]]]
-        write_about(out, command, manifest["inputs"].items(), manifest["seeds"], about)
+        write_about(out, manifest["inputs"].items(), manifest["seeds"], about)
         if pending and first.options.wandb.mode != "disabled":
             from lightning_app.workspace.analysis_runs import log_table
 

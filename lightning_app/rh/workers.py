@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from datamodules.lifetime import end_with_parent
+from gramprobe.lifetime import end_with_parent
 from lightning_app.rh.ablation import Ablation
 from lightning_app.slots import Slot
 

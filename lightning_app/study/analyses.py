@@ -3,20 +3,20 @@
 import shutil
 from collections.abc import Mapping
 
-from datamodules.agreement.pairs import Pair
-from datamodules.errors import announce
-from datamodules.probing.collection import TaskCollection
-from datamodules.probing.word_tasks import TooFewWords
-from datamodules.storage.results import write_results
-from lightning_app.causal.analysis import Causal, run_causal
-from lightning_app.neurons.analysis import Analysis, run_analysis
-from lightning_app.neurons.stack_trainer import StackTrainer
-from lightning_app.report.results import load_results
+from gramprobe.measures.pairs import Pair
+from gramprobe.messages import announce
+from gramprobe.probing.causal_analysis.analysis import Causal, run_causal
+from gramprobe.probing.collection import TaskCollection
+from gramprobe.probing.neuron_analysis.analysis import Analysis, run_analysis
+from gramprobe.probing.word_tasks import TooFewWords
+from gramprobe.results.files import write_results
+from gramprobe.results.query import load_results
+from gramprobe.storage.manifest import MANIFEST
+from lightning_app.stack_trainer import StackTrainer
 from lightning_app.stages import is_current, mark_current, stage
 from lightning_app.study.design import ARMS, Study
 from lightning_app.study.dose import dose_rows
 from lightning_app.study.scoring import score_runs
-from lightning_app.training.manifest import MANIFEST
 
 
 def score(study: Study, tests: Mapping[str, list[Pair]], inputs: object, device: str) -> None:
@@ -39,7 +39,7 @@ def probe(study: Study, tasks: TaskCollection, inputs: object, device: str) -> N
             shutil.rmtree(output.parent)
         models = {arm: [str(r.folder) for r in study.runs if r.arm == arm] for arm in ARMS}
         analysis = Analysis(models, tasks, StackTrainer([], device), every_step=True, device=device)
-        run_analysis(analysis, output.parent, study.command)
+        run_analysis(analysis, output.parent)
         mark_current(output, inputs)
 
 
@@ -62,7 +62,7 @@ def intervene(study: Study, tasks: TaskCollection, inputs: object, device: str) 
             device=device,
         )
         try:
-            run_causal(causal, output.parent, study.command)
+            run_causal(causal, output.parent)
         except TooFewWords as error:
             announce(f"Skipping the causal tests. {error}")
         else:

@@ -2,16 +2,17 @@
 
 import shutil
 
-from datamodules.models.checkpoint_files import checkpoints_in
-from datamodules.probing.collection import collect_tasks
-from datamodules.probing.treebank_tasks import PAPER_TASKS
-from datamodules.storage.atomic import write_json
-from datamodules.storage.formats import FORMATS
-from datamodules.storage.hashing import file_hash, value_hash
-from datamodules.storage.results import read_results, write_results
-from lightning_app.report.about import ABOUT, about_row, write_about
-from lightning_app.report.page import write_report
-from lightning_app.report.results import Results, load_results
+from gramprobe.models.checkpoint_files import checkpoints_in
+from gramprobe.probing.collection import collect_tasks
+from gramprobe.probing.treebank_tasks import PAPER_TASKS
+from gramprobe.reporting.page import write_report
+from gramprobe.results.about import ABOUT, about_row, write_about
+from gramprobe.results.files import read_results, write_results
+from gramprobe.results.query import Results, load_results
+from gramprobe.storage.atomic import write_json
+from gramprobe.storage.formats import FORMATS
+from gramprobe.storage.hashing import file_hash, value_hash
+from gramprobe.storage.manifest import MANIFEST, read_manifest, require_same, sole_writer
 from lightning_app.slots import share_out, trains_on_gpus
 from lightning_app.stages import is_current, mark_current, stage
 from lightning_app.study import analyses
@@ -20,7 +21,6 @@ from lightning_app.study.gathering import corpus_rows, corpus_words, training_ro
 from lightning_app.study.plan import announce_plan
 from lightning_app.study.training import train_all
 from lightning_app.training.identity import sibling_group
-from lightning_app.training.manifest import MANIFEST, read_manifest, require_same, sole_writer
 
 
 def conduct(study: Study, plan_only: bool = False) -> None:
@@ -88,7 +88,7 @@ def _gather(study: Study, synthetic: bool) -> Results:
         words = [*corpus_words(broken), *(about_row("note", note) for note in notes)]
         words += probes.select("category", task="about")
         hashes = [*inputs["corpus"], *inputs["treebank"], *study.pair_hashes]
-        write_about(out, study.command, hashes, seeds, words)
+        write_about(out, hashes, seeds, words)
     return load_results([out])
 
 

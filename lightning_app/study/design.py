@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from datamodules.agreement.pairs import Pair
-from datamodules.agreement.target import Target
-from datamodules.errors import UserError
+from gramprobe.errors import UserError
+from gramprobe.measures.pairs import Pair
+from gramprobe.measures.target import Target
+from gramprobe.storage.manifest import read_manifest
 from lightning_app.training.command import parse
-from lightning_app.training.manifest import read_manifest
 
 ARMS = ("good", "broken", "twin")
 
@@ -54,7 +54,6 @@ class Study:
     pairs: Mapping[str, list[Pair]]
     pair_hashes: list[list[str]]
     devices: int | None
-    command: Sequence[str]
 
     @property
     def broken(self) -> Run:

@@ -5,16 +5,16 @@ from dataclasses import asdict
 
 import numpy as np
 
-from datamodules.models.loading import load_model
-from datamodules.probing.activations import readable, sentence_activations
-from datamodules.probing.collection import TaskCollection
-from datamodules.probing.task import keep_readable
-from datamodules.storage.results import Row
-from lightning_app.causal.probes import train_probes
-from lightning_app.neurons.stack_trainer import StackTrainer
-from lightning_app.report.results import Results
+from gramprobe.models.loading import load_model
+from gramprobe.probing.activations import readable, sentence_activations
+from gramprobe.probing.causal_analysis.probes import train_probes
+from gramprobe.probing.collection import TaskCollection
+from gramprobe.probing.task import keep_readable
+from gramprobe.results.files import Row
+from gramprobe.results.query import Results
+from gramprobe.stats.repeats import over_repeats, share_over_repeats
+from lightning_app.stack_trainer import StackTrainer
 from lightning_app.study.design import Run
-from modules.statistics.repeats import over_repeats, share_over_repeats
 
 _SCORES = {"accuracy": "dose", "pppl": "dose"}
 _SCORES |= dict.fromkeys(("accuracy_difference", "log_pppl_difference"), "dose_difference")

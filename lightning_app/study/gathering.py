@@ -8,11 +8,11 @@ from math import nan
 
 import numpy as np
 
-from datamodules.storage.results import Row, read_results
-from lightning_app.report.about import about_row
+from gramprobe.results.about import about_row
+from gramprobe.results.files import Row, read_results
+from gramprobe.stats.intervals import Estimate
+from gramprobe.stats.repeats import pool
 from lightning_app.study.design import Run
-from modules.statistics.intervals import Estimate
-from modules.statistics.repeats import pool
 
 _LOSS_POINTS = 100
 

@@ -6,11 +6,11 @@ from time import perf_counter
 
 import torch
 
-from datamodules.corpus.sources import FileSource, find_sources
-from datamodules.corpus.workers import available_cores
-from datamodules.errors import announce
-from datamodules.models.checkpoint_files import checkpoints_in
-from datamodules.probing.collection import TaskCollection
+from gramprobe.corpus.sources import FileSource, find_sources
+from gramprobe.messages import announce
+from gramprobe.models.checkpoint_files import checkpoints_in
+from gramprobe.probing.collection import TaskCollection
+from gramprobe.workers import available_cores
 from lightning_app.slots import Slot
 from lightning_app.study.design import Run
 

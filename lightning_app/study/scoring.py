@@ -7,14 +7,14 @@ from itertools import combinations
 
 import numpy as np
 
-from datamodules.agreement.pairs import Pair
-from datamodules.errors import announce
-from datamodules.models.loading import load_model
-from datamodules.storage.results import Row
+from gramprobe.measures.likelihood import SentenceScore, score_sentences
+from gramprobe.measures.pairs import Pair
+from gramprobe.measures.preferences import Agreement, pair_outcomes, summarise
+from gramprobe.messages import announce
+from gramprobe.models.loading import load_model
+from gramprobe.results.files import Row
+from gramprobe.stats.repeats import over_repeats, share_over_repeats
 from lightning_app.study.design import ARMS, Run
-from modules.scoring.agreement import Agreement, pair_outcomes, summarise
-from modules.scoring.likelihood import SentenceScore, score_sentences
-from modules.statistics.repeats import over_repeats, share_over_repeats
 
 
 def score_runs(runs: Sequence[Run], tests: Mapping[str, list[Pair]], device: str) -> list[Row]:

@@ -10,8 +10,9 @@ from time import sleep
 
 from tqdm import tqdm
 
-from datamodules.errors import UserError, announce
-from datamodules.lifetime import PARENT
+from gramprobe.errors import UserError
+from gramprobe.lifetime import PARENT
+from gramprobe.messages import announce
 from lightning_app.slots import Slot
 from lightning_app.stages import StageFailed, failure_message, log_path
 from lightning_app.study.design import Run

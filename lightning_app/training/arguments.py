@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from lightning_app.training.recipes import load_recipes, size_recipe
+from gramprobe.recipes import load_recipes, size_recipe
 
 _SHORTCUTS = {
     "treebank": "data.treebank",

@@ -16,19 +16,20 @@ from callbacks.export import Export
 from callbacks.progress import Progress
 from callbacks.run_log import RunLog
 from callbacks.start_checks import StartChecks
-from datamodules.errors import UserError, announce
-from datamodules.models.checkpoint_files import checkpoints_in, read_checkpoint
-from datamodules.storage.atomic import write_json, write_text
-from datamodules.storage.formats import FORMATS
-from datamodules.storage.hashing import value_hash
-from lightning_app.training.identity import run_identity, sibling_group
-from lightning_app.training.manifest import (
+from gramprobe.errors import UserError
+from gramprobe.messages import announce
+from gramprobe.models.checkpoint_files import checkpoints_in, read_checkpoint
+from gramprobe.storage.atomic import write_json, write_text
+from gramprobe.storage.formats import FORMATS
+from gramprobe.storage.hashing import value_hash
+from gramprobe.storage.manifest import (
     MANIFEST,
     package_versions,
     read_manifest,
     require_same,
     sole_writer,
 )
+from lightning_app.training.identity import run_identity, sibling_group
 from lightning_app.training.resuming import last_whole_checkpoint, remove_unfinished_files
 from lightning_app.training.tracking import Tracking, finish_tracking, wandb_logger
 

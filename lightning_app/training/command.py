@@ -4,12 +4,13 @@ from argparse import ArgumentError
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from datamodules.collector import uncollected
-from datamodules.errors import UserError
-from datamodules.storage.results import read_results
-from lightning_app.output import note_if_synthetic, print_json, print_table, with_interval
+from gramprobe.collector import uncollected
+from gramprobe.errors import UserError
+from gramprobe.reporting.numbers import with_interval
+from gramprobe.results.files import read_results
+from gramprobe.storage.manifest import read_manifest
+from lightning_app.output import note_if_synthetic, print_json, print_table
 from lightning_app.training.arguments import lightning_arguments
-from lightning_app.training.manifest import read_manifest
 from lightning_app.training.quiet import quiet_libraries
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import Any
 import yaml
 
 from datamodules.pretraining.datamodule import PretrainingData
-from datamodules.storage.hashing import value_hash
-from lightning_app.training.manifest import LATER_DEFAULTS
+from gramprobe.storage.hashing import value_hash
+from gramprobe.storage.manifest import LATER_DEFAULTS
 
 # Paths are known by the hashes of their content; the rest changes the speed alone.
 _INCIDENTAL_DATA = {"corpus", "treebank", "tokenizer", "model", "workers", "loader_workers"}

@@ -3,9 +3,9 @@
 import zipfile
 from pathlib import Path
 
-from datamodules.errors import announce
-from datamodules.models.checkpoint_files import checkpoints_in
-from datamodules.storage.atomic import remove_abandoned
+from gramprobe.messages import announce
+from gramprobe.models.checkpoint_files import checkpoints_in
+from gramprobe.storage.atomic import remove_abandoned
 
 
 def last_whole_checkpoint(run: Path) -> tuple[int, Path] | tuple[None, None]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from lightning.pytorch.loggers import WandbLogger
 
-from datamodules.errors import announce
+from gramprobe.messages import announce
 
 _PATIENCE_SECONDS = 30
 

@@ -11,13 +11,14 @@ from filelock import FileLock
 from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
-from datamodules.errors import Diverged, UserError, announce
-from datamodules.storage.atomic import write_text
-from datamodules.storage.formats import FORMATS, check_format
-from datamodules.storage.hashing import text_number, value_hash
-from datamodules.storage.results import write_table
+from gramprobe.errors import Diverged, UserError
+from gramprobe.messages import announce
+from gramprobe.results.files import write_table
+from gramprobe.storage.atomic import write_text
+from gramprobe.storage.formats import FORMATS, check_format
+from gramprobe.storage.hashing import text_number, value_hash
+from gramprobe.storage.manifest import require_same
 from lightning_app.training.command import parse
-from lightning_app.training.manifest import require_same
 from lightning_app.tuning.space import Space, load_space
 from lightning_app.tuning.trial import run_trial
 

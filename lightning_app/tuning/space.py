@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from datamodules.errors import UserError
-from lightning_app.training.recipes import load_recipes
+from gramprobe.errors import UserError
+from gramprobe.recipes import load_recipes
 
 _DEFAULTS = {
     "RHProbe": "search/rh",

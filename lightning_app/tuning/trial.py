@@ -8,7 +8,7 @@ from pathlib import Path
 import optuna
 from lightning.pytorch.loggers.logger import DummyLogger
 
-from datamodules.errors import Diverged, UserError
+from gramprobe.errors import Diverged, UserError
 from lightning_app.training.command import parse
 from lightning_app.tuning.space import Space
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import matplotlib
 import wandb
 
-from datamodules.storage.results import COLUMNS, Row
-from lightning_app.report.drawing import STYLE
-from lightning_app.report.probe_figures import overlap_heatmaps
-from lightning_app.report.probe_tables import overlap_pairs
-from lightning_app.report.results import Results
+from gramprobe.reporting.drawing import STYLE
+from gramprobe.reporting.probe_figures import overlap_heatmaps
+from gramprobe.reporting.probe_tables import overlap_pairs
+from gramprobe.results.files import COLUMNS, Row
+from gramprobe.results.query import Results
 from lightning_app.training.tracking import Tracking, finish_tracking, wandb_logger
 from lightning_app.workspace.metrics import BY_LAYER, BY_STEP, LAYER, OVERLAP, STEP, probe_metric
 

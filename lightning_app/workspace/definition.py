@@ -6,7 +6,7 @@ from typing import Any
 import wandb_workspaces.reports.v2 as panels
 import wandb_workspaces.workspaces as workspaces
 
-from lightning_app.report.colours import ARM_COLOURS
+from gramprobe.reporting.colours import ARM_COLOURS
 from lightning_app.workspace.metrics import LAYER, OVERLAP, STEP, probe_metric
 
 

@@ -1,1 +1,1 @@
-"""The masked language model: its architectures, its training, and edits to its states."""
+"""The language model that siblings are."""

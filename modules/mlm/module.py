@@ -10,15 +10,15 @@ from lightning.pytorch import LightningModule
 from torch import Tensor
 from torch.nn import functional
 
-from datamodules.errors import UserError
-from datamodules.models.forward import packed_logits, supports_packing
-from datamodules.models.language_model import LanguageModel
-from datamodules.models.loading import load_model, seeded_network, stored_config
-from datamodules.models.tokenising import tokenizer_files, tokenizer_from_files
 from datamodules.pretraining.batches import MaskedBatch
-from datamodules.pretraining.packing import Packed
-from datamodules.pretraining.randomness import seed_or_global
-from modules.mlm.architectures import dropouts, sibling_config
+from gramprobe.errors import UserError
+from gramprobe.models.architectures import dropouts, sibling_config
+from gramprobe.models.forward import packed_logits, supports_packing
+from gramprobe.models.language_model import LanguageModel
+from gramprobe.models.loading import load_model, seeded_network, stored_config
+from gramprobe.models.packing import Packed
+from gramprobe.models.tokenising import tokenizer_files, tokenizer_from_files
+from gramprobe.stats.randomness import seed_or_global
 
 # A GPU waits on kernel launches, so there one row of attention beats several rectangles.
 _LONGEST_ROW, _ROW_MULTIPLE = 4096, 128

@@ -1,1 +1,1 @@
-"""Linear probes and the neuron sets that they pick."""
+"""Stacks of linear probes."""

@@ -7,8 +7,8 @@ import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 
-from datamodules.errors import UserError
-from datamodules.probing.stack import INITIAL_WEIGHTS, ProbeBatch, Stack
+from gramprobe.errors import UserError
+from gramprobe.probing.stack import INITIAL_WEIGHTS, ProbeBatch, Stack
 from modules.neurons.stack_loss import StackLoss, stack_logits
 
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from datamodules.parsing.batches import FIRST_LABEL, TreeBatch
-from datamodules.trees.parse import Parse, Phrase
+from gramprobe.treebanks.parse import Parse, Phrase
 from modules.rh.bidirectional import BidirectionalGRU
 from modules.rh.cky import best_spans
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from datamodules.parsing.batches import TreeBatch
-from datamodules.parsing.sources import Sources
+from gramprobe.syntax.sources import Sources
 
 ATTACK_KINDS = ("noise", "permutation")
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from datamodules.trees.parse import Parse
-from modules.rh.measures import MEASURES, OUTCOMES, sentence_outcomes, value
+from gramprobe.syntax.tree_scores import MEASURES, OUTCOMES, sentence_outcomes, value
+from gramprobe.treebanks.parse import Parse
 
 
 class TreeMetrics(Metric):

@@ -6,9 +6,9 @@ import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 
-from datamodules.errors import Diverged, UserError
 from datamodules.parsing.batches import TreeBatch
-from datamodules.pretraining.randomness import mix, seed_or_global
+from gramprobe.errors import Diverged, UserError
+from gramprobe.stats.randomness import mix, seed_or_global
 from modules.rh.chart_decoder import ChartDecoder
 from modules.rh.gru_decoder import GruDecoder
 from modules.rh.inputs import Inputs, Sabotage

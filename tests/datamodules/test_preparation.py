@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 from datamodules import PretrainingData
-from datamodules.corpus.sentences import prepare_sentences
-from datamodules.corpus.sources import find_sources
 from datamodules.pretraining.batches import Batches
-from datamodules.pretraining.randomness import shuffled
-from datamodules.storage.cache import cached_folder
-from datamodules.synthetic.files import synthetic_corpus, synthetic_treebank
-from datamodules.ud.treebank import read_treebank
+from gramprobe.corpus.sentences import prepare_sentences
+from gramprobe.corpus.sources import find_sources
+from gramprobe.corpus.synthetic.files import synthetic_corpus, synthetic_treebank
+from gramprobe.stats.randomness import shuffled
+from gramprobe.storage.cache import cached_folder
+from gramprobe.treebanks.ud import read_treebank
 
 
 def data_for(corpus, **settings):
@@ -51,8 +51,8 @@ def test_preparation_is_the_same_for_any_number_of_workers(tmp_path, corpus, mon
 @pytest.mark.parametrize("most", [1, 7, 100, 10**6])
 def test_a_sample_is_evenly_spread_across_the_stored_batches(tmp_path, corpus, monkeypatch, most):
     monkeypatch.setenv("GRAMPROBE_CACHE", str(tmp_path))
-    monkeypatch.setattr("datamodules.corpus.arrow_files.BATCH_BYTES", 1000)
-    monkeypatch.setattr("datamodules.corpus.sentences._BATCH_CHARACTERS", 500)
+    monkeypatch.setattr("gramprobe.corpus.arrow_files.BATCH_BYTES", 1000)
+    monkeypatch.setattr("gramprobe.corpus.sentences._BATCH_CHARACTERS", 500)
     sentences = prepare_sentences(find_sources([str(corpus)]), 21, 2)
     texts = list(sentences.training["text"])
     lines = corpus.read_text("utf-8").splitlines()

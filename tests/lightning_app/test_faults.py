@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from datamodules import PretrainingData, UserError, load_model
-from datamodules.models.devices import require_usable
+from gramprobe.models.devices import require_usable
 from lightning_app.training.resuming import last_whole_checkpoint
 from lightning_app.training.tracking import Tracking, finish_tracking, wandb_logger
 from tests import chaos
@@ -176,7 +176,7 @@ def test_a_damaged_cache_is_built_again(tmp_path, corpus, monkeypatch, capsys, n
 
 def test_two_processes_that_need_one_cache_entry_build_it_once(tmp_path):
     script = (
-        "import time; from datamodules.storage.cache import cached_folder;"
+        "import time; from gramprobe.storage.cache import cached_folder;"
         "cached_folder('x', 1, lambda into: (print('built'), time.sleep(1)))"
     )
     options = {"env": {**os.environ, "GRAMPROBE_CACHE": str(tmp_path)}, "stdout": subprocess.PIPE}

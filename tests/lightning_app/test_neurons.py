@@ -5,18 +5,18 @@ import pytest
 from transformers import BertConfig
 
 from datamodules import UserError
-from datamodules.models.loading import seeded_network
-from datamodules.probing.activations import Activations
-from datamodules.probing.senteval import Example
-from datamodules.probing.task import make_task
-from datamodules.storage.results import read_results, write_results
+from gramprobe.models.loading import seeded_network
+from gramprobe.probing.activations import Activations
+from gramprobe.probing.neuron_analysis.grid import probe_task
+from gramprobe.probing.neuron_analysis.overlaps import overlap_rows
+from gramprobe.probing.neuron_analysis.subjects import Subject, short_names
+from gramprobe.probing.neuron_analysis.task_rows import task_rows, with_corrected_tests
+from gramprobe.probing.task import make_task
+from gramprobe.results.files import read_results, write_results
+from gramprobe.results.query import Results
+from gramprobe.text.senteval import Example
 from lightning_app import run
-from lightning_app.neurons.grid import probe_task
-from lightning_app.neurons.overlaps import overlap_rows
-from lightning_app.neurons.stack_trainer import StackTrainer
-from lightning_app.neurons.subjects import Subject, short_names
-from lightning_app.neurons.task_rows import task_rows, with_corrected_tests
-from lightning_app.report.results import Results
+from lightning_app.stack_trainer import StackTrainer
 
 PLANTED = [205, 217, 242, 260, 288, 291]  # All in layer 2.
 

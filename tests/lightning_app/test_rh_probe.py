@@ -4,10 +4,10 @@ import signal
 import pytest
 
 from datamodules import UserError
-from datamodules.storage.results import read_results
-from datamodules.synthetic.english import synthetic_trees
+from gramprobe.results.files import read_results
+from gramprobe.results.query import Results
+from gramprobe.treebanks.synthetic_trees import synthetic_trees
 from lightning_app import run
-from lightning_app.report.results import Results
 from lightning_app.training.command import parse
 from tests.support import shell, wandb_runs
 

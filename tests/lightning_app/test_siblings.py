@@ -3,8 +3,8 @@
 import pytest
 
 from datamodules import UserError, load_model
+from gramprobe.results.query import load_results
 from lightning_app import run
-from lightning_app.report.results import load_results
 from tests.support import SMALL, fit, logged, spanish
 
 

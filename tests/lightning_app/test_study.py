@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from datamodules import UserError
-from datamodules.storage.results import read_results
+from gramprobe.results.files import read_results
+from gramprobe.results.query import load_results
 from lightning_app import run
-from lightning_app.report.results import load_results
 from lightning_app.slots import share_out
 from tests.support import SMALL, wandb_runs
 

@@ -9,9 +9,9 @@ from lightning.pytorch.plugins import MixedPrecision
 
 from callbacks import TrainingLog
 from datamodules import PretrainingData, UserError, load_model
+from gramprobe.storage.manifest import sole_writer
 from lightning_app import run
 from lightning_app.training.command import parse
-from lightning_app.training.manifest import sole_writer
 from modules import MaskedLanguageModel
 from tests.support import fit, fit_arguments, logged, same_weights, shell, unfinished_copy
 

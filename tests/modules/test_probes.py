@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from lightning.pytorch import Trainer
 
 from datamodules import ProbeData
-from datamodules.probing.stack import Lane, Probe, Stack
+from gramprobe.probing.ranking import bottom_neurons, overlap, ranking, top_neurons
+from gramprobe.probing.stack import Lane, Probe, Stack
 from modules import ProbeStack
 from modules.neurons.probe_stack import _initial
-from modules.neurons.ranking import bottom_neurons, overlap, ranking, top_neurons
 from modules.neurons.stack_loss import StackLoss
 
 

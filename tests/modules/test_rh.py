@@ -11,15 +11,15 @@ from nltk import Tree
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from datamodules.parsing.batches import TreeSet
-from datamodules.parsing.sources import PAPER_GRID, Sources
-from datamodules.trees.cleaning import clean
-from datamodules.trees.parse import read_symbols
+from gramprobe.syntax.sources import PAPER_GRID, Sources
+from gramprobe.syntax.tree_scores import importance
+from gramprobe.treebanks.cleaning import clean
+from gramprobe.treebanks.parse import read_symbols
 from modules.rh.beam_search import beam_search
 from modules.rh.bidirectional import BidirectionalGRU
 from modules.rh.cky import best_spans
 from modules.rh.gru_decoder import GruDecoder
 from modules.rh.inputs import Inputs, Sabotage
-from modules.rh.measures import importance
 from modules.rh.metrics import TreeMetrics
 
 START, END, SYMBOLS, LIMIT = 0, 1, 4, 4

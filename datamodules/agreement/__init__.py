@@ -1,1 +1,0 @@
-"""Minimal pairs, from a treebank or from a file."""

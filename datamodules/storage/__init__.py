@@ -1,1 +1,0 @@
-"""Files that appear whole, content hashes, the cache and result tables."""

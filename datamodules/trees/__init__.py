@@ -1,1 +1,0 @@
-"""Constituency trees. Nothing here recurses, so a tree may be of any depth."""

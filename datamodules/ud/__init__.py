@@ -1,1 +1,0 @@
-"""Universal Dependencies treebanks."""

@@ -1,0 +1,20 @@
+"""What a language model knows about grammar, and how far to trust the answer.
+
+Each name is loaded when it is first used, so importing the package takes no time.
+"""
+
+from gramprobe.lazy_exports import lazy_exports
+
+_HOMES = {
+    "Result": ".results.result",
+    "UserError": ".errors",
+    "load_model": ".models.loading",
+    "load_result": ".results.result",
+    "show_progress": ".messages",
+}
+__all__ = list(_HOMES)
+__getattr__ = lazy_exports(__name__, _HOMES)
+
+
+def __dir__() -> list[str]:
+    return __all__

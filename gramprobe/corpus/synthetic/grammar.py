@@ -1,0 +1,103 @@
+"""Random Russian clauses with real inflection, agreement and dependency trees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+from gramprobe.corpus.synthetic import lexicon
+from gramprobe.corpus.synthetic.lexicon import Form, inflect
+
+_GENDERS = {"masc", "femn", "neut"}
+_NOUNS = (*lexicon.BEINGS, *lexicon.THINGS, *lexicon.PLACES)
+_OBLIQUES = (
+    ("в", "loct", lexicon.PLACES),
+    ("около", "gent", lexicon.PLACES),
+    ("с", "ablt", lexicon.BEINGS),
+    ("для", "gent", lexicon.BEINGS),
+)
+
+
+@dataclass(eq=False)
+class Node:
+    form: Form
+    relation: str = "root"
+    head: "Node | None" = None
+
+
+def sentence(random: Random) -> list[Node]:
+    words = _description(random) if random.random() < 0.25 else _event(random)
+    return [*words, *_under(_top(words), "punct", [Node(Form(".", ".", "PUNCT"))])]
+
+
+def _top(phrase: list[Node]) -> Node:
+    return next(node for node in phrase if node.head is None)
+
+
+def _under(head: Node, relation: str, phrase: list[Node]) -> list[Node]:
+    top = _top(phrase)
+    top.head, top.relation = head, relation
+    return phrase
+
+
+def _particle(head: Node, relation: str, text: str, upos: str) -> Node:
+    return Node(Form(text, text, upos), relation, head)
+
+
+def _adjective(random: Random, noun: Form, case: str) -> Node:
+    tags = {"plur"} if "plur" in noun.tags else {"sing", *(noun.tags & _GENDERS)}
+    if case == "accs" and tags & {"plur", "masc"}:
+        tags |= noun.tags & {"anim", "inan"}
+    return Node(inflect(random.choice(lexicon.ADJECTIVES), "ADJF", case, *sorted(tags)))
+
+
+def _noun_phrase(
+    random: Random, nouns: Sequence[str], case: str, preposition: str = "", bare: float = 0.45
+) -> list[Node]:
+    number = "plur" if random.random() < 0.25 else "sing"
+    noun = Node(inflect(random.choice(nouns), "NOUN", case, number))
+    words = [noun]
+    if random.random() > bare:
+        words = [*_under(noun, "amod", [_adjective(random, noun.form, case)]), noun]
+    if preposition == "с" and words[0].form.text.startswith("ст"):
+        preposition = "со"
+    return [_particle(noun, "case", preposition, "ADP"), *words] if preposition else words
+
+
+def _description(random: Random) -> list[Node]:
+    subject = _noun_phrase(random, _NOUNS, "nomn")
+    quality = _adjective(random, _top(subject).form, "nomn")
+    degree = _particle(quality, "advmod", random.choice(("очень", "совсем", "тоже")), "ADV")
+    return [*_under(quality, "nsubj", subject), degree, quality]
+
+
+def _event(random: Random) -> list[Node]:
+    if random.random() < 0.45:
+        pronoun = random.choice(list(lexicon.PRONOUNS))
+        person, number, gender = lexicon.PRONOUNS[pronoun]
+        subject = [Node(Form(pronoun, pronoun, "PRON", frozenset({person, number, "nomn"})))]
+    else:
+        subject = _noun_phrase(random, lexicon.BEINGS, "nomn")
+        tags = _top(subject).form.tags
+        person, number, gender = "3per", min(tags & {"sing", "plur"}), min(tags & _GENDERS)
+    kind = random.choice([lexicon.TRANSITIVE] * 2 + [lexicon.MOTION, lexicon.INTRANSITIVE])
+    perfective = random.random() < 0.5
+    lemma = random.choice(kind)[perfective]
+    if random.random() < 0.4:
+        tense = ["past", gender] if number == "sing" else ["past"]
+    else:
+        tense = ["futr" if perfective else "pres", person]
+    verb = Node(inflect(lemma, "INFN", number, *tense))
+    words = [*_under(verb, "nsubj", subject), verb]
+    if kind is lexicon.TRANSITIVE:
+        words += _under(verb, "obj", _noun_phrase(random, lexicon.THINGS, "accs"))
+    elif kind is lexicon.MOTION:
+        goals = (("в", "accs", lexicon.PLACES), ("к", "datv", lexicon.BEINGS))
+        preposition, case, nouns = random.choice(goals)
+        words += _under(verb, "obl", _noun_phrase(random, nouns, case, preposition))
+    if kind is lexicon.INTRANSITIVE or random.random() < 0.2:
+        preposition, case, nouns = random.choice(_OBLIQUES)
+        words += _under(verb, "obl", _noun_phrase(random, nouns, case, preposition))
+    if random.random() < 0.3:
+        adverbs = lexicon.ADVERBS[3:] if perfective else lexicon.ADVERBS
+        words.append(_particle(verb, "advmod", random.choice(adverbs), "ADV"))
+    return words

@@ -1,0 +1,89 @@
+"""The public data sets, their sources and their licences."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from gramprobe.downloads import repacking
+
+_RAW = "https://raw.githubusercontent.com"
+_TAIGA = f"{_RAW}/UniversalDependencies/UD_Russian-Taiga/r2.7"
+_RUBLIMP = f"{_RAW}/RussianNLP/RuBLiMP/bade9d66d5a66eacde51c267e58f408e9d869758/datasets"
+_RUSENTEVAL = f"{_RAW}/RussianNLP/RuSentEval/ddcb6e2b879669538281eabe59e94f3530629141/data"
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """`files` maps an address to its SHA-256, where one is known. `repack` turns a downloaded
+    archive into the files of the data set's folder."""
+
+    content: str
+    licence: str
+    files: Mapping[str, str | None]
+    repack: Callable[[Path, Path], None] | None = None
+
+
+CATALOGUE = {
+    "ruslit": DataSet(
+        "5.6 M words of Russian prose, a file for each author",
+        "public domain",
+        {
+            "https://github.com/d0rj/RusLit/archive/4509680428729da225a73a22008133660f92bb7e.tar.gz": None
+        },
+        repacking.join_by_author,
+    ),
+    "dialogues": DataSet(
+        "film dialogue in Russian, a turn a line",
+        "CC0 (Koziev/NLP_Datasets); derived from the Cornell Movie-Dialogs Corpus",
+        {f"{_RAW}/Koziev/NLP_Datasets/master/Conversations/Data/cornell_movie_corpus.tar.xz": None},
+        repacking.dialogue_text,
+    ),
+    "opensubtitles": DataSet(
+        "Russian OpenSubtitles 2018, the sibling paper's main corpus (large)",
+        "the terms of OPUS and opensubtitles.org; Lison and Tiedemann 2016",
+        {"https://object.pouta.csc.fi/OPUS-OpenSubtitles/v2018/mono/ru.txt.gz": None},
+    ),
+    "taiga": DataSet(
+        "UD Russian Taiga 2.7",
+        "CC BY-SA 4.0; annotated by Olga Lyashevskaya and colleagues at HSE",
+        {
+            f"{_TAIGA}/ru_taiga-ud-train.conllu": "414ac026e383bf95b49c7b5c31f74b2919684fa4a2052676ad51edca6510d210",
+            f"{_TAIGA}/ru_taiga-ud-dev.conllu": "2f08ba15c1f3f75378d760bf25c60da2b8b1e65cf1d3be48c81cb5dd59a4af5b",
+            f"{_TAIGA}/ru_taiga-ud-test.conllu": "a529924cf317d8e9a681cd5ee423405b320b365bf01a9365143b30da50c245d0",
+        },
+    ),
+    "rublimp": DataSet(
+        "four of RuBLiMP's sets of minimal pairs, on agreement",
+        "Apache-2.0; Taktasheva et al. 2024",
+        {
+            f"{_RUBLIMP}/np_agreement_gender.csv": "d323b2a91ecfcd7d7fded06db4eb0b6f7c27f7f6f9a63367a1fcf52ae9d775bd",
+            f"{_RUBLIMP}/np_agreement_number.csv": "57b4e354fe700b2f45f10426944b0152b37120f16d2abc91b586ac6d4d0afe81",
+            f"{_RUBLIMP}/np_agreement_case.csv": "ec203fae329544f7b272f8908480a72021b72993a8a762c8646d25d87449e22e",
+            f"{_RUBLIMP}/noun_subj_predicate_agreement_gender.csv": "139336d9bbd47a23d94e50c3be1d72810e495091b59622c09ac460214cd2d25a",
+        },
+    ),
+    "rusenteval": DataSet(
+        "three RuSentEval tasks; the sibling paper scores sent_len and obj_gender",
+        "Apache-2.0",
+        {
+            f"{_RUSENTEVAL}/gapping.txt": "dd693a84fda5c0270a25cd23a1577b89a0ef814c336c3343d35172edf4db7d1c",
+            f"{_RUSENTEVAL}/sent_len.txt": None,
+            f"{_RUSENTEVAL}/obj_gender.txt": None,
+        },
+    ),
+    "ptb-sample": DataSet(
+        "NLTK's sample of the Penn Treebank",
+        "© LDC 1995, non-commercial use only; Marcus et al.",
+        {
+            f"{_RAW}/nltk/nltk_data/gh-pages/packages/corpora/treebank.zip": "9da92d76c3666cfb6cddeaed0f7e86b344cce0f0928a286d439e555f19c37399",
+        },
+    ),
+    "gum": DataSet(
+        "GUM's English constituency trees (parser output)",
+        "see LICENSE.txt inside, partly non-commercial; Zeldes 2017 and the annotators named there",
+        {
+            "https://github.com/amir-zeldes/gum/archive/72ce5ac14978a324c2fd18d49484e65292cbe316.tar.gz": None
+        },
+        repacking.constituency_trees,
+    ),
+}

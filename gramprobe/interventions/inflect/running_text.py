@@ -1,0 +1,149 @@
+"""A rule's slots in Russian text, as the analyser finds them."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from gramprobe.interventions.inflect.rules import Rule
+from gramprobe.interventions.inflect.russian_rules import check_rule
+from gramprobe.interventions.inflect.slots import Line, Slot, as_written, with_dependents
+from gramprobe.languages.analyser import load_analyser
+from gramprobe.languages.paradigms import Inflection, lookup_form
+from gramprobe.languages.russian import (
+    RUSSIAN_WORD,
+    Reading,
+    inflect_reading,
+    is_known_as_none_of,
+    readings,
+)
+from gramprobe.languages.russian_context import adjective_at, phrase_at
+from gramprobe.text.words import WORD
+
+_AROUND_WORDS = re.compile(f"({WORD.pattern})")
+_REMEMBERED_WORDS = 500_000
+_IS_ODD = bytes(number % 2 for number in range(256))
+
+
+class _Word(NamedTuple):
+    """What the census counts a word as, and its forms by its first reading."""
+
+    counted_as: tuple[str, ...]
+    forms: Inflection | None = None
+
+
+class _Kinds(dict[str, int]):
+    """A small number for each spelling, odd if it has forms. Nearly all of the spoiler's time goes
+    on looking words up, and a bare dictionary of shared numbers is the quickest way."""
+
+    def __init__(self, analyse: Callable[[str], _Word]) -> None:
+        self._analyse = analyse
+        self._numbers: dict[tuple[str, ...], int] = {}
+
+    def __missing__(self, written: str) -> int:
+        if len(self) >= _REMEMBERED_WORDS:
+            self.clear()
+        counted_as, forms = self._analyse(lookup_form(written))
+        number = self._numbers.setdefault(counted_as, len(self._numbers))
+        self[written] = kind = 2 * number + (forms is not None)
+        return kind
+
+    def tally(self, kinds: bytearray) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for names, number in self._numbers.items():
+            if times := kinds.count(2 * number) + kinds.count(2 * number + 1):
+                counts.update(dict.fromkeys(names, times))
+        return counts
+
+
+class RunningText:
+    """Each word type is analysed once."""
+
+    def __init__(self, rule: Rule, analyser: str) -> None:
+        check_rule(rule)
+        self._rule, self._name, self._analyser = rule, analyser, load_analyser(analyser)
+        self._forms = lru_cache(_REMEMBERED_WORDS // 5)(self._as_written)
+        self._word = lru_cache(_REMEMBERED_WORDS)(self._analyse)
+        self._kinds = _Kinds(self._word)
+        self._readings = lru_cache(_REMEMBERED_WORDS // 5)(self._all_readings)
+        self._inflected = lru_cache(_REMEMBERED_WORDS // 5)(self._inflect)
+
+    def read(self, lines: Iterable[Line], counts: Counter[str]) -> list[list[Slot]]:
+        """Each line's slots. Its words are added to the census in `counts`."""
+        slots, met = [], bytearray()
+        for line in lines:
+            parts = _AROUND_WORDS.split(line.text)
+            met += (kinds := bytes(map(self._kinds.__getitem__, parts[1::2])))
+            if self._rule.strict or self._rule.dependents:
+                slots.append(list(self._in_context(line.text)))
+            else:
+                slots.append(self._out_of_context(parts, kinds.translate(_IS_ODD)))
+        counts.update(self._kinds.tally(met))
+        return slots
+
+    def _out_of_context(self, parts: list[str], has_forms: bytes) -> list[Slot]:
+        """`parts` are a line's words at odd places, and what lies around them at even ones."""
+        slots, start, passed, at = [], 0, 0, -1
+        while (at := has_forms.find(1, at + 1)) >= 0:
+            start += sum(map(len, parts[passed : (passed := 2 * at + 1)]))
+            word = parts[passed]
+            slots.append(Slot(at, (start, start + len(word)), self._forms(word)))
+        return slots
+
+    def _as_written(self, written: str) -> Inflection:
+        forms = self._word(lookup_form(written)).forms
+        assert forms is not None
+        return as_written(forms, written)
+
+    def _analyse(self, word: str) -> _Word:
+        if not RUSSIAN_WORD.fullmatch(word):
+            return _Word(("words",))
+        counted_as = ["words", "cyrillic"]
+        is_other = is_known_as_none_of(word, ("ADJ", *self._rule.parts_of_speech), self._name)
+        if len(word) > 3:  # Short words are shared among the Slavic languages.
+            counted_as += ["long", *["known"] * (is_other or self._analyser.word_is_known(word))]
+        if is_other:
+            return _Word(tuple(counted_as))
+        first = readings(word, self._name)[0]
+        if first.part_of_speech == "ADJ":
+            tag = first.analysis.tag
+            counted_as.append(
+                f"{tag.POS} {'plur' if 'plur' in first.tags else f'sing {tag.gender}'}"
+            )
+        applies = self._rule.applies_to(first.part_of_speech, first.features)
+        forms = inflect_reading(first, word, self._rule.feature) if applies else None
+        return _Word(tuple(counted_as), forms)
+
+    def _all_readings(self, written: str) -> list[Reading]:
+        return readings(lookup_form(written), self._name)
+
+    def _inflect(
+        self, written: str, number: int, known: tuple[tuple[str, str], ...] | None
+    ) -> Inflection:
+        """`known` is None for a head, and for a dependent holds what its head tells of it."""
+        reading, word = self._readings(written)[number], lookup_form(written)
+        forms = inflect_reading(reading, word, self._rule.feature, dict(known or ()))
+        return as_written(forms, written, visible_only=known is None)
+
+    def _in_context(self, text: str) -> Iterator[Slot]:
+        words: list[list[Reading] | None] = []
+        matches, stop = {}, 0
+        for match in WORD.finditer(text):
+            words += [None] * bool(text[stop : match.start()].strip())
+            matches[len(words)], stop = match, match.end()
+            words.append(self._readings(match[0]))
+
+        def forms(at: int, reading: Reading, known: tuple | None = None) -> Inflection:
+            return self._inflected(matches[at][0], (words[at] or []).index(reading), known)
+
+        for position, (at, match) in enumerate(matches.items()):
+            head: Reading | None
+            if self._rule.strict:
+                head, modifiers = adjective_at(words, at, match[0].istitle()), dict[int, Reading]()
+            else:
+                head, modifiers = phrase_at(words, at) or (None, {})
+            if head and self._rule.applies_to(head.part_of_speech, head.features):
+                known = tuple(head.features.items())
+                dependents = [(matches[p].span(), forms(p, r, known)) for p, r in modifiers.items()]
+                yield with_dependents(Slot(position, match.span(), forms(at, head)), dependents)

@@ -1,0 +1,133 @@
+"""All that decides how a corpus is spoiled, in a form that travels to worker processes."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from gramprobe.errors import UserError
+from gramprobe.interventions.inflect.annotated import AnnotatedText, check_rule_on, words_of
+from gramprobe.interventions.inflect.census import Census
+from gramprobe.interventions.inflect.rules import PAPER_RULE, Rule, find_rule
+from gramprobe.interventions.inflect.running_text import RunningText
+from gramprobe.interventions.inflect.slots import Line
+from gramprobe.interventions.inflect.spoiler import Changer, count_values
+from gramprobe.languages.analyser import dictionary_version
+from gramprobe.languages.tables import Paradigms
+from gramprobe.storage.atomic import write_json
+from gramprobe.storage.formats import read_json
+from gramprobe.storage.hashing import file_hash, value_hash
+from gramprobe.text.files import find_files
+
+
+@dataclass(frozen=True)
+class Spoiling:
+    """`survey` is the file of what a first pass over the corpus found."""
+
+    rule: Rule
+    rate: float
+    seed: int
+    analyser: str
+    paradigms: str | None = None
+    encoding: str | None = None
+    survey: Path | None = None
+
+    @classmethod
+    def of(
+        cls,
+        rule: str,
+        rate: float | None,
+        seed: int,
+        analyser: str,
+        paradigms: str | None = None,
+        encoding: str | None = None,
+    ) -> "Spoiling":
+        found = find_rule(rule, encoding)
+        dictionary_version(analyser)  # Checks its name.
+        return cls(found, found.rate_or_own(rate), seed, analyser, paradigms, encoding)
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "rule": self.rule.name,
+            "rate": self.rate,
+            "seed": self.seed,
+            "analyser": self.analyser,
+        }
+
+    def hashes(self) -> dict[str, str]:
+        """Of the rule, unless it is the paper's, which never changes; and of the table."""
+        hashes = {} if self.rule.name == PAPER_RULE else {"rule": self.rule.fingerprint()}
+        if self.paradigms:
+            hashes["paradigms"] = value_hash(
+                [file_hash(f.path) for f in find_files([self.paradigms])]
+            )
+        return hashes
+
+    def check(self, annotated: bool) -> None:
+        """Refuse what can be refused before the corpus is read."""
+        if not annotated:
+            if self.paradigms:
+                raise UserError(
+                    "A table of paradigms needs a CoNLL-U corpus, for its lemmas and tags."
+                )
+            analyser_reader(self.rule, self.analyser)
+
+    def surveyed(
+        self, lines: Callable[[], Iterable[Line]], annotated: bool, folder: Path
+    ) -> "Spoiling":
+        """Gather into `folder` the paradigms and the frequencies, where the rule needs them."""
+        self.check(annotated)
+        found: dict[str, Any] = {}
+        if annotated:
+
+            def words() -> Iterable[Any]:
+                return (word for line in lines() for word in words_of(line.annotation or "[]"))
+
+            check_rule_on(self.rule, words())
+            table = self.paradigms
+            paradigms = (
+                Paradigms.from_unimorph(table, self.encoding)
+                if table
+                else Paradigms.gathered(words())
+            )
+            found["paradigms"] = paradigms.entries
+        if self.rule.mode == "resample":
+            found["frequencies"] = count_values(self._reader(found), lines())
+        if not found:
+            return self
+        write_json(survey := folder / f"survey-{value_hash(found)}.json", found)
+        return replace(self, survey=survey)
+
+    def _reader(self, found: dict[str, Any]) -> Any:
+        if "paradigms" in found:
+            return AnnotatedText(self.rule, Paradigms(found["paradigms"]))
+        return analyser_reader(self.rule, self.analyser)
+
+    def spoil_lines(self, lines: list[Line]) -> tuple[list[str], Census]:
+        return _changer(self).spoil_lines(lines)
+
+    def require_matches(self, census: Census) -> None:
+        if self.rate and not census.counts["eligible"]:
+            raise UserError(
+                f"The rule {self.rule.name} matches no word in the corpus: no word of its kind has a "
+                f"known form with another {self.rule.feature}. A lexical feature never has."
+            )
+
+
+# A worker process keeps its analyses from one batch to the next.
+analyser_reader = lru_cache(4)(RunningText)
+
+
+@lru_cache(4)
+def _changer(spoiling: Spoiling) -> Changer:
+    found = read_json(spoiling.survey) if spoiling.survey else {}
+    reader = spoiling._reader(found)
+    return Changer(spoiling.rule, spoiling.rate, spoiling.seed, reader, found.get("frequencies"))
+
+
+def russian_census(texts: Iterable[str]) -> Census:
+    census = Census()
+    lines = [Line(0, text) for text in texts]
+    analyser_reader(find_rule(PAPER_RULE), "pymorphy3").read(lines, census.counts)
+    return census

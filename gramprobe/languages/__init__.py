@@ -1,0 +1,1 @@
+"""Words' annotation and their other forms, language by language."""

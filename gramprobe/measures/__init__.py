@@ -1,0 +1,1 @@
+"""What a model makes of sentences: likelihood, agreement and minimal pairs."""

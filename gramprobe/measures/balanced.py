@@ -1,0 +1,153 @@
+"""A test of agreement on which a scorer blind to context gets exactly 0.5.
+
+The treebank's commonest words of the target's kind are dealt out over its contexts, so that each
+meets nouns of every value. A liking for one form then wins in one value's contexts what it loses
+in the other's.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from gramprobe.errors import UserError
+from gramprobe.interventions.inflect.settings import russian_census
+from gramprobe.languages.paradigms import Inflection, supplied
+from gramprobe.languages.russian import VALUES, inflect_reading, readings
+from gramprobe.languages.tables import Paradigms
+from gramprobe.measures.pairs import Choice, Pair
+from gramprobe.measures.target import Target
+from gramprobe.storage.hashing import text_number
+from gramprobe.treebanks.ud import Treebank, Word
+
+_PANEL = 30
+_WORDS_IN_A_CONTEXT = 3
+_MOST_TOKENS = 40
+# Contexts that differ in one of these, the tested feature aside, need other forms.
+_SETS_CONTEXTS_APART = (
+    "Case",
+    "Number",
+    "Gender",
+    "Person",
+    "Tense",
+    "Mood",
+    "Definite",
+    "VerbForm",
+)
+
+_Inflect = Callable[[Word, str, dict[str, str]], Inflection | None]
+
+
+@dataclass(frozen=True)
+class _Context:
+    before: str
+    word: Word
+    after: str
+    noun: Word
+    sentence: int
+
+    def filled(self, form: str) -> Choice:
+        if self.word.form.isupper():
+            form = form.upper()
+        elif self.word.form[0].isupper():
+            form = form.capitalize()
+        start = len(self.before)
+        return Choice(self.before + form + self.after, (start, start + len(form)))
+
+    def stratum(self, feature: str) -> tuple[str, ...]:
+        features = supplied(self.noun.features, feature) | self.word.features
+        animacy = self.noun.features.get("Animacy", "") if feature == "Case" else ""
+        return (
+            animacy,
+            *(features.get(name, "") for name in _SETS_CONTEXTS_APART if name != feature),
+        )
+
+
+def balanced_pairs(
+    treebank: Treebank,
+    per_value: int | None = None,
+    target: Target | None = None,
+    paradigms: str | None = None,
+) -> list[Pair]:
+    """Build the test from all contexts, or from a fixed sample of `per_value` of each value.
+
+    Forms come from the UniMorph table `paradigms`, else from the analyser if the treebank is
+    Russian, else from the treebank itself.
+    """
+    target = target or Target()
+    feature, inflect = target.feature, _inflector(treebank, paradigms)
+    distinct = {(c.before, c.after): c for c in _contexts(treebank, target)}
+    contexts = [distinct[key] for key in sorted(distinct, key=lambda key: text_number(str(key)))]
+    met = {context.word.features[feature] for context in contexts}
+    values = [v for v in dict.fromkeys([*VALUES.get(feature, []), *sorted(met)]) if v in met]
+    groups = {v: [c for c in contexts if c.word.features[feature] == v][:per_value] for v in values}
+    pairs: list[Pair] = []
+    for stratum in sorted({context.stratum(feature) for context in contexts}):
+        own = {
+            v: [c for c in group if c.stratum(feature) == stratum] for v, group in groups.items()
+        }
+        alike = [context for context in contexts if context.stratum(feature) == stratum]
+        pairs += _dealt(
+            {v: g for v, g in own.items() if g}, _commonest(alike, feature, values, inflect)
+        )
+    contrasts = {pair.contrast for pair in pairs}
+    pairs = [pair for pair in pairs if pair.contrast and pair.contrast[::-1] in contrasts]
+    if not pairs:
+        raise UserError(
+            f"The test of {target.description} needs a treebank in which such words agree with nouns of "
+            f"at least two values of {feature}, and have a known form for each. This one has none."
+        )
+    return pairs
+
+
+def _dealt(groups: dict[str, list[_Context]], commonest: list[dict[str, str]]) -> Iterator[Pair]:
+    fewest = min(map(len, groups.values()), default=0)
+    panel = commonest[: min(_PANEL, fewest * _WORDS_IN_A_CONTEXT)]
+    each = min(_WORDS_IN_A_CONTEXT, len(panel))
+    for value, group in groups.items():
+        for turn in range(len(group) * each):
+            context, forms = group[turn // each], panel[turn % len(panel)]
+            if right := forms.get(value):
+                for wrong in dict.fromkeys(forms.get(other, right) for other in groups):
+                    if wrong != right:
+                        choices = context.filled(right), context.filled(wrong)
+                        yield Pair(*choices, context.sentence, (right, wrong))
+
+
+def _contexts(treebank: Treebank, target: Target) -> Iterator[_Context]:
+    for number, sentence in enumerate(treebank.sentences):
+        for word, noun in target.agreeing(sentence) if len(sentence.tokens) <= _MOST_TOKENS else ():
+            if sentence.tokens[word.token] == word.form != "":
+                after = " " * sentence.space_after[word.token] + sentence.text(word.token + 1)
+                yield _Context(sentence.text(0, word.token), word, after.rstrip(), noun, number)
+
+
+def _commonest(
+    contexts: list[_Context], feature: str, values: list[str], inflect: _Inflect
+) -> list[dict[str, str]]:
+    """Paradigms whose forms are not all alike, by falling frequency."""
+    counts: Counter[tuple[tuple[str, str], ...]] = Counter()
+    for context in contexts:
+        if found := inflect(context.word, feature, context.noun.features):
+            forms = {value: some[0] for value, some in found.others.items() if len(some) == 1}
+            forms[found.value] = context.word.form.lower().replace("ё", "е")
+            if len(set(forms.values())) > 1:
+                counts[tuple((value, forms[value]) for value in values if value in forms)] += 1
+    return [dict(forms) for forms in sorted(counts, key=lambda forms: (-counts[forms], forms))]
+
+
+def _inflector(treebank: Treebank, paradigms: str | None) -> _Inflect:
+    if paradigms:
+        return Paradigms.from_unimorph(paradigms, treebank.encoding).inflect
+    if russian_census(sentence.text() for sentence in treebank.sentences[:300]).why_not_russian():
+        return Paradigms.gathered(w for s in treebank.sentences for w in s.words).inflect
+    return _by_analyser
+
+
+def _by_analyser(word: Word, feature: str, known: dict[str, str]) -> Inflection | None:
+    asked = (feature, "Case", "Number", "Gender", "Person")
+    gold = {name: value for name, value in word.features.items() if name in asked}
+    for reading in readings(word.form.lower()):
+        is_alike = reading.part_of_speech == {"DET": "ADJ", "AUX": "VERB"}.get(word.upos, word.upos)
+        if is_alike and gold.items() <= reading.features.items() and feature in VALUES:
+            return inflect_reading(reading, word.form.lower().replace("ё", "е"), feature, known)
+    return None

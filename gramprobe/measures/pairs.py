@@ -1,0 +1,74 @@
+"""Minimal pairs, and the files that hold them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gramprobe.errors import UserError
+from gramprobe.text.decoding import read_lines
+from gramprobe.text.delimited import read_rows
+from gramprobe.text.files import TextFile
+from gramprobe.text.normalising import normalise
+
+# RuBLiMP's names, BLiMP's, and plain ones; the grammatical sentence comes first.
+_COLUMNS = (
+    ("source_sentence", "target_sentence"),
+    ("sentence_good", "sentence_bad"),
+    ("good", "bad"),
+    ("grammatical", "ungrammatical"),
+)
+_EXPECTED = ["source_sentence and target_sentence (or good and bad)"]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A sentence, and the characters of it to score (None for all)."""
+
+    text: str
+    span: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Pairs of one `item` come from one sentence, and are resampled together.
+
+    In a balanced test, `contrast` is (the right form, the wrong form). Each contrast weighs the
+    same, and so does its mirror image.
+    """
+
+    good: Choice
+    bad: Choice
+    item: int
+    contrast: tuple[str, str] | None = None
+
+
+def read_pairs(files: Sequence[TextFile], encoding: str | None = None) -> list[Pair]:
+    """Read a table with a header, or JSON lines."""
+    pairs: list[Pair] = []
+    for file in files:
+        if file.suffix == ".jsonl":
+            rows = _json_rows(file, encoding)
+        else:
+            rows = read_rows(file, lambda header: bool(_columns(header)), _EXPECTED, encoding)
+        for line, row in rows:
+            texts = [normalise(str(row[name] or "")) for name in _columns(row)]
+            if not texts or not all(texts):
+                raise UserError(f"{file}:{line}: a pair needs both {_EXPECTED[0]}.")
+            pairs.append(Pair(Choice(texts[0]), Choice(texts[1]), len(pairs)))
+    if not pairs:
+        raise UserError(f"{files[0]} is empty: it has no pairs.")
+    return pairs
+
+
+def _columns(names: Any) -> tuple[str, ...]:
+    return next((both for both in _COLUMNS if set(both) <= set(names)), ())
+
+
+def _json_rows(file: TextFile, encoding: str | None) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(read_lines(file, encoding), 1):
+        if line.strip():
+            try:
+                yield number, dict(json.loads(line))
+            except (ValueError, TypeError):
+                raise UserError(f"{file}:{number}: the line is not a JSON object.") from None

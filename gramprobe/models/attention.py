@@ -1,0 +1,56 @@
+"""Attention within each of the packed sentences."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from gramprobe.models.packing import Packed
+
+
+@dataclass(frozen=True)
+class Attention:
+    packed: Packed
+    masks: list[Tensor]
+
+    @classmethod
+    def over(cls, packed: Packed, window: int | None = None) -> "Attention":
+        """`window` is how many places away a token can see; with none, its whole sentence."""
+        masks = packed.masks
+        if not masks:
+            sentence = (packed.positions == 0).cumsum(0)
+            masks = [torch.where(sentence[:, None] == sentence, 0.0, -torch.inf)[None, None]]
+        return cls(packed, masks if window is None else [_within(m, window) for m in masks])
+
+    def __call__(
+        self, projected: Tensor, heads: int, dropout: float, read_at: Tensor | None
+    ) -> Tensor:
+        """From each token's query, key and value, to the contexts of all tokens or of `read_at`."""
+        if not self.packed.masks:
+            context = _attend(projected, self.masks[0], heads, dropout)
+            return context if read_at is None else context.index_select(0, read_at)
+        slots = projected.index_select(0, self.packed.slot_tokens)
+        rectangles = slots.split([mask.numel() for mask in self.packed.masks])
+        contexts = [
+            _attend(rectangle, mask, heads, dropout)
+            for rectangle, mask in zip(rectangles, self.masks, strict=True)
+        ]
+        wanted = self.packed.token_slots if read_at is None else self.packed.token_slots[read_at]
+        return (torch.cat(contexts) if contexts[1:] else contexts[0]).index_select(0, wanted)
+
+
+def _within(mask: Tensor, window: int) -> Tensor:
+    places = torch.arange(mask.shape[-1], device=mask.device)
+    apart = (places[:, None] - places).abs()
+    # A padding slot far from every word still sees itself, or its softmax would be NaN.
+    return torch.where(apart == 0, 0.0, torch.where(apart <= window, mask, -torch.inf))
+
+
+def _attend(rectangle: Tensor, mask: Tensor, heads: int, dropout: float) -> Tensor:
+    shape = (len(mask), mask.shape[-1], 3, heads, -1)
+    query, key, value = (part.transpose(1, 2) for part in rectangle.view(shape).unbind(2))
+    context = functional.scaled_dot_product_attention(
+        query, key, value, attn_mask=mask.to(query.dtype), dropout_p=dropout
+    )
+    return context.transpose(1, 2).reshape(len(rectangle), -1)

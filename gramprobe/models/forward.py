@@ -1,0 +1,102 @@
+"""States and logits at chosen tokens, for any encoder: without padding where its layers are known."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gramprobe.models.packed_bert import bert_layers
+from gramprobe.models.packed_modernbert import modernbert_layers
+from gramprobe.models.packing import Packed, pack
+
+# A model type's layers, and the modules of its prediction head.
+_KNOWN = {
+    "bert": (bert_layers, ("cls",)),
+    "roberta": (bert_layers, ("lm_head",)),
+    "xlm-roberta": (bert_layers, ("lm_head",)),
+    "modernbert": (modernbert_layers, ("head", "decoder")),
+}
+
+
+def supports_packing(network: Any) -> bool:
+    config = network.config
+    return (
+        config.model_type in _KNOWN
+        and getattr(config, "position_embedding_type", "absolute") == "absolute"
+        and not getattr(config, "is_decoder", False)
+    )
+
+
+def pack_for(network: Any, inputs: Sequence[np.ndarray]) -> tuple[Packed, np.ndarray]:
+    """The inputs on the network's device, and where each one starts."""
+    lengths = np.array([len(ids) for ids in inputs])
+    packed = pack(np.concatenate(inputs), lengths)
+    packed = packed.on(network.device)
+    return packed, np.cumsum(lengths) - lengths
+
+
+def packed_logits(network: Any, packed: Packed, read_at: Tensor) -> Tensor:
+    """Vocabulary logits at the tokens `read_at`, equal to those of the padded model."""
+    if not supports_packing(network):
+        return _padded_logits(network, packed, read_at)
+    for states in _layers(network, packed, read_at):
+        hidden = states
+    for name in _KNOWN[network.config.model_type][1]:
+        hidden = getattr(network, name)(hidden)
+    return hidden
+
+
+def packed_states(network: Any, packed: Packed, read_at: Tensor) -> Tensor:
+    """(tokens `read_at`, layers, width), the embeddings first."""
+    if supports_packing(network):
+        layers = enumerate(_layers(network, packed, read_at))
+        return torch.stack([states_read(network, packed, read_at, *layer) for layer in layers], 1)
+    inputs, places = _padded(network, packed, read_at)
+    states = network.base_model(**inputs, output_hidden_states=True).hidden_states
+    return torch.stack([hidden[places] for hidden in states], 1)
+
+
+def states_read(
+    network: Any, packed: Packed, read_at: Tensor, layer: int, states: Tensor
+) -> Tensor:
+    """The tokens `read_at` among a layer's states, as an `Edit` is given them."""
+    if not supports_packing(network):
+        return states[_padded(network, packed, read_at)[1]]
+    return states if layer == network.config.num_hidden_layers else states[read_at]
+
+
+def _layers(network: Any, packed: Packed, read_at: Tensor) -> Iterator[Tensor]:
+    layers = _KNOWN[network.config.model_type][0]
+    return layers(network.base_model, packed, read_at, getattr(network, "state_edit", _unedited))
+
+
+def _unedited(_: int, hidden: Tensor) -> Tensor:
+    return hidden
+
+
+def _padded(
+    network: Any, packed: Packed, read_at: Tensor
+) -> tuple[dict[str, Tensor], tuple[Tensor, Tensor]]:
+    rows, columns = (packed.positions == 0).cumsum(0) - 1, packed.positions
+    shape = int(rows[-1]) + 1, int(columns.max()) + 1
+    ids = packed.ids.new_full(shape, getattr(network.config, "pad_token_id", None) or 0)
+    mask = torch.zeros_like(ids)
+    ids[rows, columns], mask[rows, columns] = packed.ids, 1
+    return {"input_ids": ids, "attention_mask": mask}, (rows[read_at], columns[read_at])
+
+
+def _padded_logits(network: Any, packed: Packed, read_at: Tensor) -> Tensor:
+    inputs, places = _padded(network, packed, read_at)
+    narrowed = []
+
+    def keep_read_positions(_: Any, arguments: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        narrowed.append(True)
+        return (arguments[0][places][:, None], *arguments[1:])
+
+    vocabulary_layer = network.get_output_embeddings() or nn.Identity()
+    with vocabulary_layer.register_forward_pre_hook(keep_read_positions):
+        logits: Tensor = network(**inputs).logits
+    # A head that reads the layer's weights without calling it gives logits everywhere.
+    return logits[:, 0] if narrowed else logits[places]

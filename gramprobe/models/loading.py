@@ -1,0 +1,148 @@
+"""Open a Hugging Face name, an exported folder, a run folder or a checkpoint."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM
+
+from gramprobe.errors import UserError
+from gramprobe.messages import caution
+from gramprobe.models.checkpoint_files import checkpoints_in, read_checkpoint
+from gramprobe.models.devices import require_usable
+from gramprobe.models.language_model import FACTS_FILE, LanguageModel
+from gramprobe.models.linear import with_fast_linear_layers
+from gramprobe.models.tokenising import load_tokenizer, tokenizer_from_files
+from gramprobe.storage.formats import check_format, read_json
+
+
+def load_model(name: str | Path, device: str | None = None) -> LanguageModel:
+    """Open a masked language model for evaluation, in float32, on a GPU if there is one."""
+    return _load(name, device, AutoModelForMaskedLM)
+
+
+def load_encoder(name: str | Path, device: str | None = None) -> LanguageModel:
+    """The same for hidden states alone, which need no prediction head."""
+    return _load(name, device, AutoModel)
+
+
+def _load(name: str | Path, device: str | None, kind: Any) -> LanguageModel:
+    transformers.logging.disable_progress_bar()
+    path = Path(name).expanduser()
+    if path.is_file():
+        model = _from_checkpoint(path)
+    elif (path / "model" / "config.json").exists():
+        model = _from_pretrained(str(path / "model"), kind)
+    elif saved := checkpoints_in(path, rolling=True):
+        caution(f"{name} is unfinished; using its checkpoint at step {max(saved):,}.")
+        model = _from_checkpoint(saved[max(saved)])
+    elif path.is_dir() and not (path / "config.json").exists():
+        raise UserError(f"The folder {name} holds no model and no checkpoint.")
+    elif not path.exists() and _is_local(path):
+        raise UserError(f"Unknown model {name}: no such file or folder.")
+    else:
+        model = _from_pretrained(str(path) if path.exists() else str(name), kind)
+    try:
+        place = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        require_usable(place)
+        model.network.eval().to(place)
+    except (RuntimeError, AssertionError) as error:
+        raise UserError(f"Cannot use the device {device}: {error}") from None
+    return replace(model, name=str(name))
+
+
+def adopt(network: Any, tokenizer: Any, head: bool = True) -> LanguageModel:
+    """Wrap a `transformers` model and tokenizer that are in memory, changing neither."""
+    if getattr(tokenizer, "backend_tokenizer", None) is None:
+        raise UserError("The tokenizer must be a fast one, which knows its pieces' places.")
+    if len(tokenizer) > (rows := network.get_input_embeddings().num_embeddings):
+        raise UserError(
+            f"The tokenizer has {len(tokenizer):,} tokens and the model {rows:,}, so it is another "
+            "model's."
+        )
+    if head and network.get_output_embeddings() is None:
+        raise UserError(f"A {type(network).__name__} has no language-model head to score with.")
+    return LanguageModel(network, tokenizer)
+
+
+def untrained_like(model: LanguageModel) -> LanguageModel:
+    """The same shape and tokenizer with fresh, seeded weights."""
+    kind = AutoModel if model.network.base_model is model.network else AutoModelForMaskedLM
+    network = seeded_network(model.network.config, 0, kind).eval().to(model.network.device)
+    return replace(model, network=network, step=0, token_counts=None)
+
+
+def seeded_network(config: Any, seed: int, kind: Any = AutoModelForMaskedLM) -> Any:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return with_fast_linear_layers(kind.from_config(config))
+
+
+def stored_config(text: str) -> Any:
+    return without_hub_kernels(AutoConfig.for_model(**json.loads(text)))
+
+
+def without_hub_kernels(config: Any) -> Any:
+    """A config can name a repository on the Hub as its attention, which would be fetched and run."""
+    for name, value in list(vars(config).items()):
+        if "_implementation" in name and value not in ("eager", "sdpa"):
+            setattr(config, name, None)
+    return config
+
+
+def _is_local(path: Path) -> bool:
+    """Whether this can only be a path, which is then never sent to the Hub as a name."""
+    in_a_folder = len(path.parts) == 2 and path.parent.is_dir()
+    return path.is_absolute() or len(path.parts) > 2 or in_a_folder or path.suffix == ".ckpt"
+
+
+def _from_checkpoint(path: Path) -> LanguageModel:
+    checkpoint = read_checkpoint(path)
+    facts = checkpoint["gramprobe"]
+    if "config" not in facts:
+        raise UserError(f"{path} is not a checkpoint of a language model.")
+    network = seeded_network(stored_config(facts["config"]), 0)
+    weights = checkpoint["state_dict"].items()
+    network.load_state_dict({key.removeprefix("network."): value for key, value in weights})
+    return _with_facts(network, tokenizer_from_files(facts["tokenizer"]), facts)
+
+
+def _from_pretrained(name: str, kind: Any) -> LanguageModel:
+    transformers.logging.set_verbosity_error()  # Unused pooler weights are no news.
+    try:
+        config = without_hub_kernels(AutoConfig.from_pretrained(name, trust_remote_code=False))
+        network, report = kind.from_pretrained(
+            name,
+            config=config,
+            dtype=torch.float32,
+            output_loading_info=True,
+            trust_remote_code=False,
+        )
+    except Exception as error:  # The Hub client, safetensors and transformers share no base.
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(
+            f"Unknown model {name}: it is not a masked language model in a folder or on the "
+            f"Hugging Face Hub. ({cause})"
+        ) from None
+    if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
+        raise UserError(
+            f"{name} lacks weights of a masked language model, such as "
+            f"{min(missing)}. They would be random, and so would its scores."
+        )
+    facts_file = Path(name) / FACTS_FILE
+    facts = read_json(facts_file) if facts_file.exists() else {}
+    check_format("checkpoint", facts.get("format", 1), facts_file)
+    return _with_facts(with_fast_linear_layers(network), load_tokenizer(name), facts)
+
+
+def _with_facts(network: Any, tokenizer: Any, facts: dict[str, Any]) -> LanguageModel:
+    return LanguageModel(
+        network,
+        tokenizer,
+        facts.get("step"),
+        facts.get("token_counts"),
+        bool(facts.get("synthetic")),
+    )

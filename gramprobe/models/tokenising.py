@@ -1,0 +1,115 @@
+"""Tokenizers, and the alignment of their pieces with the text."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer, BertTokenizer, PreTrainedTokenizerFast
+
+from gramprobe.errors import UserError
+from gramprobe.text.decoding import read_lines
+from gramprobe.text.files import TextFile
+
+Span = tuple[int, int]
+_SPECIAL_SPELLINGS = {
+    "pad_token": ("[PAD]", "<pad>"),
+    "unk_token": ("[UNK]", "<unk>"),
+    "cls_token": ("[CLS]", "<s>"),
+    "sep_token": ("[SEP]", "</s>"),
+    "mask_token": ("[MASK]", "<mask>"),
+}
+
+
+class Pieces(NamedTuple):
+    """A tokenised sentence. `words` is None at the special tokens around it."""
+
+    ids: list[int]
+    words: list[int | None]
+    offsets: list[Span]
+
+    def within(self, span: Span | None = None) -> list[int]:
+        """The positions of the text's own pieces, or of those that overlap a character span.
+
+        Going by offsets means that `[UNK]` and dropped characters can't shift anything.
+        """
+        own = [at for at, word in enumerate(self.words) if word is not None]
+        if span is None:
+            return own
+        return [at for at in own if self.offsets[at][0] < span[1] and self.offsets[at][1] > span[0]]
+
+    def of_words(self, words: Sequence[str]) -> list[list[int]]:
+        """Each word's positions, where the text was the words joined by spaces."""
+        stops = accumulate(len(word) + 1 for word in words)
+        return [
+            self.within((end - 1 - len(w), end - 1)) for w, end in zip(words, stops, strict=True)
+        ]
+
+
+def tokenize(tokenizer: Any, texts: Sequence[str]) -> list[Pieces]:
+    """Nothing is cut, and a literal "[MASK]" in the text is text."""
+    encodings = _plain_copy(tokenizer, len(tokenizer)).encode_batch(list(texts))
+    return [Pieces(each.ids, each.word_ids, each.offsets) for each in encodings]
+
+
+@lru_cache(4)
+def _plain_copy(tokenizer: Any, size: int) -> Tokenizer:
+    """Kept, since copying is slow. `size` tells when tokens have been added."""
+    backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    backend.no_truncation()
+    backend.no_padding()
+    backend.encode_special_tokens = True
+    return backend
+
+
+def load_tokenizer(name: str) -> Any:
+    """Open a Hugging Face name, a model or run folder, a `tokenizer.json` or a `vocab.txt`."""
+    path = Path(name).expanduser()
+    try:
+        if path.is_file():
+            tokenizer = _from_file(path)
+        else:
+            folder = path / "model" if (path / "model").is_dir() else path
+            tokenizer = AutoTokenizer.from_pretrained(
+                folder if folder.is_dir() else name, trust_remote_code=False
+            )
+    except Exception as error:  # `tokenizers` raises a bare Exception.
+        raise UserError(f"Cannot open the tokenizer {name}: {error}") from None
+    if getattr(tokenizer, "backend_tokenizer", None) is None or tokenizer.mask_token_id is None:
+        raise UserError(f"{name} has no fast tokenizer with a mask token.")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise UserError(f"{name} has no vocabulary. Save the tokenizer beside the model.")
+    return tokenizer
+
+
+def tokenizer_files(tokenizer: Any) -> dict[str, str]:
+    """The tokenizer as text, to keep inside a checkpoint."""
+    with tempfile.TemporaryDirectory() as folder:
+        tokenizer.save_pretrained(folder)
+        return {file.name: file.read_text("utf-8") for file in sorted(Path(folder).glob("*.json"))}
+
+
+def tokenizer_from_files(files: Mapping[str, str]) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            (Path(folder) / Path(name).name).write_text(text, "utf-8")
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+
+
+def _from_file(path: Path) -> Any:
+    lines = list(read_lines(TextFile(path)))
+    if path.suffix.lower() != ".json":
+        cased = any(piece != piece.lower() for piece in lines if not piece.startswith("["))
+        vocabulary = {piece: number for number, piece in enumerate(lines)}
+        return BertTokenizer(vocabulary, do_lower_case=not cased, strip_accents=False)
+    backend = Tokenizer.from_str("\n".join(lines))
+    special = {
+        role: spelling
+        for role, spellings in _SPECIAL_SPELLINGS.items()
+        for spelling in spellings
+        if backend.token_to_id(spelling) is not None
+    }
+    return PreTrainedTokenizerFast(tokenizer_object=backend, **special)

@@ -1,0 +1,1 @@
+"""Probing tasks, the activations that probes read, and the analyses built on them."""

@@ -1,0 +1,80 @@
+"""Hidden states of all layers, pooled, cached and memory-mapped."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gramprobe.errors import UserError
+from gramprobe.messages import progress_bar
+from gramprobe.models.language_model import LanguageModel
+from gramprobe.models.states import input_states
+from gramprobe.models.tokenising import tokenize
+from gramprobe.storage.cache import cached_folder, mapped_array
+
+
+class Reading(NamedTuple):
+    ids: tuple[int, ...]
+    positions: list[int]
+
+
+@dataclass(frozen=True)
+class Activations:
+    """A file of shape (texts, layers, width). Layer 0 is the embeddings, and neuron
+    `layer * width + unit` is that unit of that layer."""
+
+    file: Path
+    rows: dict[str, int]
+    layers: int
+    width: int
+
+    @classmethod
+    def in_file(cls, file: Path, texts: Sequence[str]) -> "Activations":
+        _, layers, width = np.load(file, mmap_mode="r").shape
+        return cls(file, {text: row for row, text in enumerate(texts)}, layers, width)
+
+    @property
+    def neurons(self) -> int:
+        return self.layers * self.width
+
+    def of(self, texts: Sequence[str]) -> np.ndarray:
+        """A (texts, neurons) copy. The map closes again, so that many models take no memory."""
+        mapped = np.load(self.file, mmap_mode="r")
+        return np.asarray(mapped[[self.rows[text] for text in texts]]).reshape(-1, self.neurons)
+
+
+def readable(model: LanguageModel, texts: Sequence[str]) -> set[str]:
+    """The texts that fit the model whole, and in which it sees anything."""
+    tokenised, limit = tokenize(model.tokenizer, texts), model.max_length
+    return {t for t, p in zip(texts, tokenised, strict=True) if len(p.ids) <= limit and p.within()}
+
+
+def pooled_states(model: LanguageModel, readings: Sequence[Reading]) -> Path:
+    """For each reading, the mean state over its positions. Readings of one input share a pass."""
+    assert all(reading.positions for reading in readings), "A mean of nothing would be NaN."
+
+    def build(folder: Path) -> None:
+        rows_of = defaultdict(list)
+        for row, reading in enumerate(readings):
+            rows_of[reading.ids].append(row)
+        inputs, stored = list(rows_of), None
+        passes = input_states(model.network, inputs)
+        for number, states in progress_bar(passes, "Activations", len(inputs), leave=False):
+            if stored is None:
+                stored = mapped_array(folder / "means.npy", (len(readings), *states.shape[1:]))
+            for row in rows_of[inputs[number]]:
+                stored[row] = states[readings[row].positions].mean(0)
+
+    return cached_folder("activations", [model.fingerprint(), readings], build) / "means.npy"
+
+
+def sentence_activations(model: LanguageModel, texts: Sequence[str]) -> Activations:
+    distinct = sorted(set(texts))
+    readings = [Reading(tuple(p.ids), p.within()) for p in tokenize(model.tokenizer, distinct)]
+    for text, reading in zip(distinct, readings, strict=True):
+        if not reading.positions:
+            raise UserError(f"The tokenizer sees nothing in {text!r}.")
+    return Activations.in_file(pooled_states(model, readings), distinct)

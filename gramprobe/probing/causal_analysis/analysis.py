@@ -1,0 +1,168 @@
+"""Run the whole causal analysis of one category into a folder."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gramprobe.errors import UserError
+from gramprobe.measures.balanced import balanced_pairs
+from gramprobe.measures.target import Target
+from gramprobe.messages import announce
+from gramprobe.models.language_model import LanguageModel
+from gramprobe.models.loading import load_model, untrained_like
+from gramprobe.probing.activations import sentence_activations
+from gramprobe.probing.causal_analysis.interventions import (
+    Behaviour,
+    ablation,
+    erasure,
+    intervention_rows,
+)
+from gramprobe.probing.causal_analysis.likeness import likeness_rows
+from gramprobe.probing.causal_analysis.probes import Level, level_rows, train_probes
+from gramprobe.probing.neuron_analysis.subjects import UNTRAINED, survey
+from gramprobe.probing.task import Task, keep_readable, make_task
+from gramprobe.probing.trainer import ProbeTrainer
+from gramprobe.probing.treebank_tasks import examples_by_category
+from gramprobe.probing.word_activations import word_activations, word_readings
+from gramprobe.probing.word_tasks import WordTask, labelled_words
+from gramprobe.results.about import about_row, write_about
+from gramprobe.results.files import Row, read_results, write_results
+from gramprobe.storage.atomic import write_json
+from gramprobe.storage.formats import FORMATS
+from gramprobe.storage.hashing import value_hash
+from gramprobe.storage.manifest import MANIFEST, read_manifest, require_same, sole_writer
+from gramprobe.treebanks.ud import Treebank
+
+_COMPARED_SENTENCES = 500
+
+
+@dataclass(frozen=True)
+class Causal:
+    """`models` maps names to sources; the first is the reference. `sample` is the contexts of each
+    value in the agreement test, and the sentences for pseudo-perplexity."""
+
+    models: Mapping[str, str]
+    treebank: Treebank
+    category: str
+    target: Target
+    trainer: ProbeTrainer
+    words: int = 4000
+    sample: int = 100
+    draws: int = 5
+    mass: float = 0.2
+    paradigms: str | None = None
+    device: str | None = None
+
+
+def run_causal(causal: Causal, out: Path) -> None:
+    """Write `results.csv`, unless `out` has it already. A finished model's part is kept."""
+    found = examples_by_category(causal.treebank)
+    if causal.category not in found:
+        raise UserError(
+            f"The treebank has no {causal.category}. It has {', '.join(sorted(found))}."
+        )
+    pairs = balanced_pairs(causal.treebank, causal.sample, causal.target, causal.paradigms)
+    sentences = make_task(causal.category, found[causal.category])
+    labelled = labelled_words(causal.treebank, causal.category)
+    texts = [example.text for example in sentences.examples] + [word.text for word in labelled]
+    usable, hashes = survey({name: [source] for name, source in causal.models.items()}, texts)
+    sizes = {
+        name: getattr(causal, name) for name in ("category", "words", "sample", "draws", "mass")
+    }
+    manifest: dict[str, Any] = {
+        "kind": "causal",
+        "format": FORMATS["causal"],
+        "settings": {**causal.trainer.settings, **sizes, "agreement": str(causal.target)},
+        "inputs": {
+            "models": list(map(list, hashes.items())),
+            "treebank": causal.treebank.hashes,
+            "pairs": value_hash([[pair.good.text, pair.bad.text] for pair in pairs]),
+        },
+        "seeds": {"probes": causal.trainer.seeds},
+    }
+    with sole_writer(out):
+        if stored := read_manifest(out, "causal"):
+            require_same(out, stored, manifest)
+            if (out / "results.csv").exists():
+                return
+        write_json(out / MANIFEST, manifest)
+        sentences = keep_readable(sentences, usable)
+        kept, synthetic = (
+            [word for word in labelled if word.text in usable],
+            causal.treebank.synthetic,
+        )
+        for source in causal.models.values():
+            model = load_model(source, "cpu")
+            kept = [
+                w
+                for w, r in zip(kept, word_readings(model, kept, False), strict=True)
+                if r.positions
+            ]
+            synthetic |= model.synthetic
+        words = WordTask(causal.category, kept[: causal.words])
+        tested = dict.fromkeys(word.text for word in kept if word.split == "te")
+        behaviour = Behaviour(pairs, list(tested)[: causal.sample])
+        rows = list(_rows(causal, sentences, words, behaviour, out))
+        about = [about_row("category", causal.category, causal.target.description)]
+        for count, why in (
+            (len(labelled) - len(kept), "as too long for a model, or blank to it"),
+            (len(kept) - len(words.words), f"past the first {causal.words:,}"),
+        ):
+            if count:
+                about += [about_row("note", f"{causal.category}: {count:,} words left out {why}.")]
+        write_about(out, [*causal.treebank.hashes, *hashes.items()], manifest["seeds"], about)
+        write_results(out / "results.csv", [{**row, "synthetic": synthetic} for row in rows])
+
+
+def _each_model(causal: Causal) -> Iterator[tuple[str, LanguageModel]]:
+    """One in memory at a time, and last the reference's shape with untrained weights."""
+    for name, source in causal.models.items():
+        yield name, load_model(source, causal.device)
+    yield UNTRAINED, untrained_like(load_model(next(iter(causal.models.values())), causal.device))
+
+
+def _rows(
+    causal: Causal, sentences: Task, words: WordTask, behaviour: Behaviour, out: Path
+) -> Iterator[Row]:
+    texts, lemmas = [example.text for example in sentences.examples], words.by_lemma()
+    read: dict[str, dict[str, Any]] = {"sentence": {}, "word": {}, "masked": {}}
+    for name, model in _each_model(causal):
+        announce(f"Reading {len(words.words):,} words with {name}")
+        read["sentence"][name] = sentence_activations(model, texts)
+        for site in ("word", "masked"):
+            read[site][name] = word_activations(model, words.words, masked=site == "masked")
+    probes, reference = {}, next(iter(causal.models))
+    for level in (
+        Level("sentence", sentences, None, read["sentence"]),
+        Level("word", words.task(), words.control().task(), read["word"]),
+        Level("lemma", lemmas.task(), lemmas.control().task(), read["word"]),
+        Level("masked", words.task(), words.control().task(), read["masked"]),
+    ):
+        probes[level.name] = train_probes(causal.trainer, level.task, level.activations)
+        yield from level_rows(level, causal.trainer, probes[level.name], reference)
+
+    def intervened(name: str) -> list[Row]:
+        announce(f"Ablating and erasing in {name}")
+        model = load_model(causal.models[name], causal.device)
+        whole = read["sentence"][name]
+        means = whole.of(sentences.texts("tr")).mean(0).reshape(whole.layers, whole.width)
+        interventions = []
+        for site in ("word", "masked"):
+            weights = probes[site][name].weights
+            interventions.append(ablation(site, weights, means, causal.mass, causal.draws))
+            interventions.append(erasure(site, model, words, causal.draws))
+        return [
+            {"model": name, **row} for row in intervention_rows(model, behaviour, interventions)
+        ]
+
+    for number, name in enumerate(causal.models):
+        yield from _kept(out / "parts" / f"{number}.csv", intervened, name)
+    compared = list(dict.fromkeys(texts))[:_COMPARED_SENTENCES]
+    yield from likeness_rows(causal.models, compared, read["sentence"], causal.device)
+
+
+def _kept(file: Path, make: Callable[[str], list[Row]], name: str) -> list[Row]:
+    if not file.exists():
+        write_results(file, make(name))
+    return read_results(file)

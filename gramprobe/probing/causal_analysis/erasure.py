@@ -1,0 +1,79 @@
+"""Erase a category from every layer with LEACE (Belrose et al. 2023).
+
+An eraser acts on every token, so it is fitted on every token. Fitted on the labelled words alone,
+it throws the other tokens far off, and even one for random labels wrecks the model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from concept_erasure import LeaceEraser
+from torch import Tensor
+
+from gramprobe.models.editing import Edit, editing
+from gramprobe.models.forward import pack_for, packed_states, states_read
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Model inputs, and the positions of a labelled word in each of the first `len(words)`."""
+
+    inputs: Sequence[np.ndarray]
+    words: Sequence[list[int]]
+
+    def concept(self, labels: np.ndarray) -> Tensor:
+        """A row for each token. States that don't covary with it give the classes' words one mean."""
+        starts = np.cumsum([0, *map(len, self.inputs)])
+        classes = np.eye(labels.max() + 1)[labels]
+        concept = np.zeros((starts[-1], classes.shape[1]))
+        for start, word, row in zip(starts, self.words, classes - classes.mean(0), strict=False):
+            concept[start + np.array(word)] = row / len(word)
+        return torch.from_numpy(concept)
+
+
+def fit_eraser(states: Tensor, concept: Tensor) -> LeaceEraser:
+    fitted = LeaceEraser.fit(states.double(), concept.to(states.device), svd_tol=1e-7)
+    return _moved(fitted, torch.float32)
+
+
+def _moved(eraser: LeaceEraser, to: Any) -> LeaceEraser:
+    return LeaceEraser(
+        *(part.to(to) for part in (eraser.proj_left, eraser.proj_right, eraser.bias))
+    )
+
+
+def _erasing(erasers: Sequence[LeaceEraser]) -> Edit:
+    return lambda layer, states: _moved(erasers[layer], states.device)(states)
+
+
+def scrub(network: Any, tokens: Tokens, labels: np.ndarray) -> Edit:
+    """Each layer's eraser is fitted with those below at work, since a layer that lost the category
+    can have it again from the context."""
+    return _fitted(network, tokens, [labels], in_turn=True)[0]
+
+
+def random_erasures(
+    network: Any, tokens: Tokens, labels: np.ndarray, randoms: Sequence[np.random.Generator]
+) -> list[Edit]:
+    """The same for shuffled labels, all from one pass: as many directions, chosen by chance."""
+    return _fitted(network, tokens, [r.permutation(labels) for r in randoms], in_turn=False)
+
+
+@torch.no_grad()
+def _fitted(network: Any, tokens: Tokens, labels: list[np.ndarray], in_turn: bool) -> list[Edit]:
+    packed, _ = pack_for(network, tokens.inputs)
+    every = torch.arange(len(packed.ids), device=network.device)
+    concepts = list(map(tokens.concept, labels))
+    by_layer: list[list[LeaceEraser]] = []
+
+    def fit(layer: int, states: Tensor) -> Tensor:
+        flat = states_read(network, packed, every, layer, states)
+        by_layer.append([fit_eraser(flat, concept) for concept in concepts])
+        return by_layer[-1][0](states) if in_turn else states
+
+    with editing(network, fit):
+        packed_states(network, packed, every)
+    return [_erasing(erasers) for erasers in zip(*by_layer, strict=True)]

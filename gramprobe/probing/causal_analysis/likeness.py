@@ -1,0 +1,46 @@
+"""CKA by layer: between models, and between a run's checkpoints and its end."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from gramprobe.models.checkpoint_files import checkpoints_in
+from gramprobe.models.loading import load_model
+from gramprobe.probing.activations import Activations, sentence_activations
+from gramprobe.results.files import Row
+from gramprobe.stats.similarity import cka, gram
+
+_FEWEST_SENTENCES = 20
+
+
+def likeness_rows(
+    sources: Mapping[str, str],
+    texts: Sequence[str],
+    read: Mapping[str, Activations],
+    device: str | None,
+) -> Iterator[Row]:
+    """Each model in `read` is set against the first, if it has as many layers."""
+    if len(texts) < _FEWEST_SENTENCES:
+        return
+
+    def grams(activations: Activations) -> list[np.ndarray]:
+        states = activations.of(texts).reshape(len(texts), activations.layers, -1)
+        return [gram(states[:, layer]) for layer in range(activations.layers)]
+
+    def by_layer(
+        ours: list[np.ndarray], theirs: list[np.ndarray], **place: object
+    ) -> Iterator[Row]:
+        for layer, both in enumerate(zip(ours, theirs, strict=True)):
+            yield {"metric": "cka", "layer": layer, **place, **asdict(cka(*both))}
+
+    reference = next(iter(read))
+    first = grams(read[reference])
+    for name, activations in read.items():
+        final = grams(activations)
+        if name != reference and len(final) == len(first):
+            yield from by_layer(final, first, model=name, other=reference, task="cka/models")
+        for step, file in checkpoints_in(Path(sources[name])).items() if name in sources else ():
+            earlier = grams(sentence_activations(load_model(file, device), texts))
+            yield from by_layer(earlier, final, model=name, step=step, task="cka/checkpoints")

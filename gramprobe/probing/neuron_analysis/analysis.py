@@ -1,0 +1,131 @@
+"""Run the whole neuron analysis into a folder."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gramprobe.errors import UserError
+from gramprobe.messages import announce, progress_bar
+from gramprobe.probing.collection import TaskCollection
+from gramprobe.probing.neuron_analysis.grid import ALL, Probed, probe_task
+from gramprobe.probing.neuron_analysis.overlaps import overlap_rows, pairs_to_overlap
+from gramprobe.probing.neuron_analysis.subjects import Subject, read_subjects, survey
+from gramprobe.probing.neuron_analysis.task_rows import task_rows, with_corrected_tests
+from gramprobe.probing.ranking import entry_mass, ranking
+from gramprobe.probing.task import keep_readable
+from gramprobe.probing.trainer import ProbeTrainer
+from gramprobe.results.about import about_row, write_about
+from gramprobe.results.files import Row, write_results, write_table
+from gramprobe.storage.atomic import write_json
+from gramprobe.storage.formats import FORMATS
+from gramprobe.storage.manifest import (
+    MANIFEST,
+    package_versions,
+    read_manifest,
+    require_same,
+    sole_writer,
+)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`models` maps a name to its sources: one, or one for each pre-training seed."""
+
+    models: Mapping[str, Sequence[str]]
+    tasks: TaskCollection
+    trainer: ProbeTrainer
+    mass: float = 0.2
+    every_step: bool = False
+    device: str | None = None
+
+
+def run_analysis(analysis: Analysis, out: Path) -> None:
+    """Write `results.csv` and the rankings, unless `out` has them already."""
+    tasks, hashes = _readable_tasks(analysis)
+    settings = {
+        **analysis.trainer.settings,
+        "mass": analysis.mass,
+        "every_step": analysis.every_step,
+    }
+    manifest: dict[str, Any] = {
+        "kind": "neurons",
+        "format": FORMATS["neurons"],
+        "settings": settings,
+        "inputs": {
+            "models": list(map(list, hashes.items())),
+            "tasks": [[task.name, task.fingerprint()] for task in tasks.tasks],
+        },
+        "seeds": {"probes": analysis.trainer.seeds},
+        "versions": package_versions(),
+    }
+    with sole_writer(out):
+        if stored := read_manifest(out, "neurons"):
+            require_same(out, stored, manifest)
+            if (out / "results.csv").exists():
+                return
+        rows, notes = _analyse(replace(analysis, tasks=tasks), out)
+        write_results(out / "results.csv", rows)
+        about = [about_row("note", note) for note in notes]
+        write_about(out, [*tasks.hashes, *hashes.items()], manifest["seeds"], about)
+        write_json(out / MANIFEST, manifest)
+
+
+def _readable_tasks(analysis: Analysis) -> tuple[TaskCollection, dict[str, str]]:
+    given = analysis.tasks
+    usable, hashes = survey(analysis.models, _texts(given))
+    tasks = TaskCollection([], dict(given.skipped), given.hashes)
+    for task in given.tasks:
+        try:
+            tasks.tasks.append(keep_readable(task, usable))
+        except UserError as error:
+            tasks.skipped[task.name] = f"Without the sentences that a model can't read, {error}"
+            announce(tasks.skipped[task.name])
+    tasks.require_some()
+    return tasks, hashes
+
+
+def _texts(tasks: TaskCollection) -> list[str]:
+    return sorted({example.text for task in tasks.tasks for example in task.examples})
+
+
+def _analyse(analysis: Analysis, out: Path) -> tuple[list[Row], list[str]]:
+    tasks, mass = analysis.tasks, analysis.mass
+    subjects = read_subjects(analysis.models, _texts(tasks), analysis.every_step, analysis.device)
+    pairs, notes = pairs_to_overlap(subjects)
+    for note in notes:
+        announce(note)
+    rows: list[Row] = []
+    sets: defaultdict[Subject, dict[str, Any]] = defaultdict(dict)
+    for task in progress_bar(tasks.tasks, desc="Probing", unit="task"):
+        probed = probe_task(analysis.trainer, task, subjects, mass)
+        rows += task_rows(task, probed, mass, analysis.every_step)
+        for subject in {subject for pair in pairs for subject in pair}:
+            sets[subject][task.name] = probed[subject].sets(mass)
+            if subject.role == "model":
+                _write_rankings(out / "rankings", subject, task.name, probed[subject], mass)
+    rows = with_corrected_tests(rows)
+    synthetic = any(row["synthetic"] for row in rows)
+    rows += [{**row, "synthetic": synthetic} for pair in pairs for row in overlap_rows(*pair, sets)]
+    notes += [f"{task.name}: {note}." for task in tasks.tasks for note in task.notes]
+    return rows, [*notes, *(f"Skipped: {reason}" for reason in tasks.skipped.values())]
+
+
+def _write_rankings(folder: Path, subject: Subject, task: str, probed: Probed, mass: float) -> None:
+    """Neurons by their mean |weight| over the probe seeds, and how many seeds put each on top."""
+    header = ("rank", "neuron", "layer", "unit", "entry_mass", "seeds_in_top")
+    for member, tops in enumerate(probed.sets(mass)):
+        weights = np.abs(probed.whole.weights[member, :, ALL]).mean(0)
+        entry = entry_mass(weights)
+        votes = np.bincount(np.concatenate(tops), minlength=len(entry))
+        name = subject.name + (f"-{member}" if len(subject.members) > 1 else "")
+        model, file = (re.sub(r"[^\w.\[\]-]", "_", part) for part in (name, f"{task}.csv"))
+        rows = (
+            (rank, n, *divmod(n, subject.shape[1]), float(entry[n]), int(votes[n]))
+            for rank, n in enumerate(ranking(weights).tolist(), 1)
+        )
+        write_table(folder / model / file, header, rows)

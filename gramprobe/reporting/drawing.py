@@ -1,0 +1,92 @@
+"""The look that all figures share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from gramprobe.reporting.colours import ARM_COLOURS, GREY, OTHER_COLOURS
+from gramprobe.results.files import Row
+
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8e8e8",
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # Publishers refuse Type 3.
+    "text.parse_math": False,  # A "$" in a user's name for a model is a dollar sign.
+}
+_MARKERS = {"good": "o", "broken": "s", "twin": "^"}
+
+
+def look(model: str, models: Sequence[str]) -> dict[str, Any]:
+    """A colour and, for print in grey, a marker."""
+    if model.startswith("untrained"):
+        return {"color": GREY, "marker": "x"}
+    if model in ARM_COLOURS:
+        return {"color": ARM_COLOURS[model], "marker": _MARKERS[model]}
+    place = [other for other in models if other not in ARM_COLOURS].index(model)
+    return {"color": OTHER_COLOURS[place % len(OTHER_COLOURS)], "marker": "DvP*<>"[place % 6]}
+
+
+def panels(
+    count: int, height: float = 2.3, most_columns: int = 3, **shared: Any
+) -> tuple[Any, list[Any]]:
+    columns = min(count, most_columns)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(8 if columns > 1 else 5.5, height * rows + 0.4), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    for unused in axes[count:]:
+        unused.remove()
+    return figure, axes[:count]
+
+
+def _bounds(rows: Sequence[Row]) -> tuple[list[Any], list[Any], list[Any]]:
+    values = [row["value"] for row in rows]
+    lows, highs = ([row.get(key, row["value"]) for row in rows] for key in ("low", "high"))
+    return values, lows, highs
+
+
+def curve(axes: Any, rows: Sequence[Row], along: str, label: str | None, **style: Any) -> None:
+    """A line with its interval as a band."""
+    rows = sorted((row for row in rows if "value" in row), key=lambda row: row[along])
+    places, (values, lows, highs) = [row[along] for row in rows], _bounds(rows)
+    if rows:
+        axes.plot(places, values, label=label, **{"markersize": 3.5, "linewidth": 1.3, **style})
+        axes.fill_between(places, lows, highs, color=style["color"], alpha=0.13, linewidth=0)
+        axes.xaxis.set_major_locator(MaxNLocator(4 if along == "step" else 7, integer=True))
+
+
+def dots(
+    axes: Any, rows: Sequence[Row | None], shift: float, label: str | None, **style: Any
+) -> None:
+    """A point at 0, 1, 2… for each row, with its interval as a whisker."""
+    places = [at + shift for at, row in enumerate(rows) if row]
+    values, lows, highs = _bounds([row for row in rows if row])
+    axes.vlines(places, lows, highs, color=style["color"], linewidth=1.2)
+    axes.plot(places, values, linestyle="none", markersize=5, label=label, **style)
+    axes.grid(axis="x", visible=False)
+
+
+def shifts(count: int) -> list[float]:
+    """Offsets that set `count` points side by side at one tick."""
+    return [(at - (count - 1) / 2) * 0.6 / count for at in range(count)]
+
+
+def baseline(axes: Any, value: float | None, label: str) -> None:
+    if value is not None:
+        axes.axhline(value, color="black", linestyle="--", linewidth=0.9, label=label)
+
+
+def add_legend(figure: Any) -> None:
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    columns = 3 if max(map(len, entries), default=0) > 28 else 6
+    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)

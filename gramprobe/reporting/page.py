@@ -1,0 +1,124 @@
+"""Put the parts together, and save each one by itself as well."""
+
+import base64
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gramprobe.errors import UserError
+from gramprobe.reporting import probe_figures, probe_tables
+from gramprobe.reporting.behaviour import behaviour_parts
+from gramprobe.reporting.causal_figures import causal_figures
+from gramprobe.reporting.causal_tables import causal_tables
+from gramprobe.reporting.corpus_tables import corpus_tables
+from gramprobe.reporting.dose import dose_parts
+from gramprobe.reporting.drawing import STYLE
+from gramprobe.reporting.induction_figures import induction_figures
+from gramprobe.reporting.induction_tables import induction_tables
+from gramprobe.reporting.latex import to_latex
+from gramprobe.reporting.numbers import SYNTHETIC_NOTE
+from gramprobe.reporting.parts import Figure, Marked, Table
+from gramprobe.reporting.rh_figures import rh_figures
+from gramprobe.reporting.rh_tables import rh_tables
+from gramprobe.reporting.verdict import verdict, verdict_table
+from gramprobe.results.files import write_table
+from gramprobe.results.query import Results
+from gramprobe.storage.atomic import whole_file, write_text
+
+_DPI = 170
+_INTERVAL = re.compile(r"[-+\d.,%]+ \[[-+\d.,% ]+\]( \*)?")
+
+
+def write_report(results: Results, folder: Path) -> Path:
+    """Write `report.html`, `figures/` and `tables/` into `folder`, and return the page's path."""
+    with matplotlib.rc_context(STYLE):
+        sections = {
+            title: [_saved(part, folder, results.synthetic) for part in parts]
+            for title, parts in _sections(results).items()
+        }
+    if not any(sections.values()):
+        raise UserError("These results hold nothing that the report can show.")
+    templates = Environment(
+        loader=PackageLoader("gramprobe.reporting"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.tests["marked"] = lambda cell: isinstance(cell, Marked)
+    page = templates.get_template("report.html").render(
+        synthetic=results.synthetic and SYNTHETIC_NOTE,
+        verdict=verdict(results),
+        sections={title: parts for title, parts in sections.items() if parts},
+        results=results,
+    )
+    write_text(folder / "report.html", page)
+    return folder / "report.html"
+
+
+def _sections(results: Results) -> dict[str, Iterator[Figure | Table]]:
+    return {
+        "Evidence": verdict_table(results),
+        "Corpus": corpus_tables(results),
+        "Behaviour": behaviour_parts(results),
+        "Dose": dose_parts(results),
+        "Probes": _probes(results),
+        "Neurons": _neurons(results),
+        "Use": chain(causal_figures(results), causal_tables(results)),
+        "Syntax": chain(rh_figures(results), rh_tables(results)),
+        "Induction": chain(induction_tables(results), induction_figures(results)),
+    }
+
+
+def _probes(results: Results) -> Iterator[Figure | Table]:
+    if results.probe_tasks:
+        yield from (probe_figures.accuracy(results), probe_tables.accuracy(results))
+        yield from (table for table in [probe_tables.differences(results)] if table.rows)
+        yield from (probe_figures.control(results), probe_tables.control(results))
+        yield from probe_figures.over_training(results)
+
+
+def _neurons(results: Results) -> Iterator[Figure | Table]:
+    if results.probe_tasks:
+        yield from (probe_figures.subsets(results), probe_tables.subsets(results))
+        yield from (probe_figures.sizes(results), probe_tables.sizes(results))
+        yield from (probe_figures.overlap(results), probe_tables.overlaps(results))
+        yield from (probe_figures.top_by_layer(results), probe_figures.accuracy_by_layer(results))
+        yield probe_tables.layers(results)
+
+
+def _typeset(cell: str | Marked) -> str | Marked:
+    """True minus signs in an interval, which a spreadsheet would otherwise take for a formula."""
+    if isinstance(cell, str) and _INTERVAL.fullmatch(cell):
+        return cell.replace("-", "−").replace("+", "")
+    return cell
+
+
+def _saved(part: Figure | Table, folder: Path, synthetic: bool) -> dict[str, Any]:
+    """Save a part's files. Each one says by itself if it is synthetic, since it may travel alone."""
+    if isinstance(part, Table):
+        part = replace(part, rows=[list(map(_typeset, row)) for row in part.rows])
+        mark = ["synthetic"] if synthetic else []
+        rows = ([*map(str, row), *mark] for row in part.rows)
+        write_table(
+            folder / "tables" / f"{part.name}.csv", [*part.header, *["data"][: len(mark)]], rows
+        )
+        titled = replace(part, title=f"{part.title}, on synthetic data") if synthetic else part
+        write_text(folder / "tables" / f"{part.name}.tex", to_latex(titled))
+        return {"part": part, "image": None}
+    if synthetic:
+        part.drawing.suptitle("synthetic data", x=0.99, ha="right", size="small", color="#666666")
+    pdf, png = (folder / "figures" / f"{part.name}.{kind}" for kind in ("pdf", "png"))
+    with whole_file(png) as scratch:
+        part.drawing.savefig(scratch, format="png", dpi=_DPI)
+    part.drawing.set_layout_engine("none")  # Laid out once is enough.
+    with whole_file(pdf) as scratch:
+        part.drawing.savefig(scratch, format="pdf", metadata={"CreationDate": None})
+    width = round(part.drawing.get_figwidth() * 115)
+    return {"part": part, "image": base64.b64encode(png.read_bytes()).decode(), "width": width}

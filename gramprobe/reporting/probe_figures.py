@@ -1,0 +1,203 @@
+"""The probes' results as figures."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from gramprobe.reporting.drawing import add_legend, baseline, curve, dots, look, panels, shifts
+from gramprobe.reporting.parts import Figure
+from gramprobe.reporting.probe_tables import INTERVALS, overlap_pairs
+from gramprobe.results.query import Results
+
+
+def _task_panels(results: Results, across: str, up: str) -> tuple[Any, dict[str, Any]]:
+    figure, axes = panels(len(results.probe_tasks))
+    for task, panel in zip(results.probe_tasks, axes, strict=True):
+        panel.set(title=task, xlabel=across)
+    figure.supylabel(up, fontsize="medium")
+    return figure, dict(zip(results.probe_tasks, axes, strict=True))
+
+
+def _compared(results: Results, metrics: Mapping[str, str], up: str, majority: bool = True) -> Any:
+    """A panel for each task, a tick for each metric, a point for each model."""
+    figure, axes = _task_panels(results, "", up)
+    models = results.probed_models
+    for task, panel in axes.items():
+        for model, shift in zip(models, shifts(len(models)), strict=True):
+            rows = [results.last(metric, model=model, task=task) for metric in metrics.values()]
+            dots(panel, rows, shift, model, **look(model, models))
+        panel.set_xticks(range(len(metrics)), list(metrics), fontsize="small")
+        panel.set_xlim(-0.5, len(metrics) - 0.5)
+        if majority:
+            baseline(panel, results.value("majority", task=task), "majority class")
+    add_legend(figure)
+    return figure
+
+
+def accuracy(results: Results) -> Figure:
+    figure, (axes,) = panels(1, height=3)
+    figure.set_figwidth(8)
+    tasks, models = results.probe_tasks, results.probed_models
+    for model, shift in zip(models, shifts(len(models)), strict=True):
+        rows = [results.last("accuracy", model=model, task=task) for task in tasks]
+        dots(axes, rows, shift, model, **look(model, models))
+    places, majority = np.arange(len(tasks)), [results.value("majority", task=t) for t in tasks]
+    axes.hlines(
+        majority, places - 0.4, places + 0.4, "black", "--", label="majority class", linewidth=0.9
+    )
+    axes.set_xticks(places, tasks, **({"rotation": 45, "ha": "right"} if len(tasks) > 6 else {}))
+    axes.set_ylabel("test accuracy")
+    add_legend(figure)
+    caption = (
+        "A linear probe on all layers, for each category. It has found something only above the "
+        "dashed majority baseline, and pre-training gets the credit only for the margin over the "
+        f"untrained model. {INTERVALS}"
+    )
+    return Figure("fig2_accuracy", "Probe accuracy (the paper's Fig. 2)", caption, figure)
+
+
+def control(results: Results) -> Figure:
+    metrics = {"true labels": "accuracy", "shuffled labels": "control_accuracy"}
+    caption = (
+        "The gap between a probe and its control task is its selectivity. With shuffled labels a "
+        f"probe can do no better than the dashed majority baseline. {INTERVALS}"
+    )
+    drawing = _compared(results, metrics, "test accuracy")
+    return Figure(
+        "fig3_control", "Probe against control task (the paper's Fig. 3)", caption, drawing
+    )
+
+
+def subsets(results: Results) -> Figure:
+    metrics = {
+        "all": "accuracy",
+        "top": "top_accuracy",
+        "bottom": "bottom_accuracy",
+        "bottom\n(size)": "bottom_same_size_accuracy",
+        "random\n(size)": "random_same_size_accuracy",
+    }
+    caption = (
+        "Probes trained again on a part of the neurons. The top set is special only if it beats the "
+        "two sets marked (size), which are as large as it is. The dashed baseline is the majority "
+        f"class. {INTERVALS}"
+    )
+    drawing = _compared(results, metrics, "test accuracy")
+    return Figure("neuron_subsets", "Top neurons against other sets", caption, drawing)
+
+
+def sizes(results: Results) -> Figure:
+    metrics = {"true labels": "top_size", "shuffled labels": "control_top_size"}
+    caption = (
+        "The baseline is the set's size with shuffled labels: a category is concentrated in few "
+        "neurons only where its set is smaller than that. The interval is the range over seeds."
+    )
+    drawing = _compared(results, metrics, "neurons in the top set", majority=False)
+    return Figure("neuron_set_sizes", "Size of the top set", caption, drawing)
+
+
+def _curves(results: Results, metric: str, along: str, up: str) -> tuple[Any, dict[str, Any]]:
+    figure, axes = _task_panels(results, along, up)
+    models = results.probed_models
+    for task, panel in axes.items():
+        for model in models:
+            rows = results.select(metric, model=model, task=task)
+            if len(rows) > 1:
+                curve(panel, rows, along, model, **look(model, models))
+    return figure, axes
+
+
+def _accuracy_curves(results: Results, metric: str, along: str) -> Any:
+    figure, axes = _curves(results, metric, along, "test accuracy")
+    for task, panel in axes.items():
+        baseline(panel, results.value("majority", task=task), "majority class")
+    add_legend(figure)
+    return figure
+
+
+def over_training(results: Results) -> Iterator[Figure]:
+    probed = ((task, model) for task in results.probe_tasks for model in results.probed_on(task))
+    if any(len(results.select("accuracy", model=model, task=task)) > 1 for task, model in probed):
+        caption = (
+            "A new probe at each permanent checkpoint. Step 0 is before any training, and the dashed "
+            f"baseline is the majority class. {INTERVALS}"
+        )
+        drawing = _accuracy_curves(results, "accuracy", "step")
+        yield Figure("probes_over_training", "Probe accuracy over training", caption, drawing)
+
+
+def top_by_layer(results: Results) -> Figure:
+    figure, axes = _curves(results, "layer_top_size", "layer", "top neurons")
+    for task, panel in axes.items():
+        first = results.probed_on(task)[0]
+        rows = results.select("layer_control_top_size", model=first, task=task)
+        curve(panel, rows, "layer", f"{first}, shuffled labels", color="black", linestyle="--")
+    add_legend(figure)
+    caption = (
+        "Where the top neurons lie; layer 0 is the embeddings. The dashed baseline is a probe with "
+        "shuffled labels, and a peak that it shares says nothing about grammar. The interval is the "
+        "range over seeds."
+    )
+    return Figure(
+        "fig5_top_by_layer", "Top neurons per layer (the paper's Fig. 5)", caption, figure
+    )
+
+
+def accuracy_by_layer(results: Results) -> Figure:
+    caption = (
+        "A probe on one layer at a time; layer 0 is the embeddings. The dashed baseline is the "
+        f"majority class. {INTERVALS}"
+    )
+    drawing = _accuracy_curves(results, "layer_accuracy", "layer")
+    return Figure(
+        "fig6_accuracy_by_layer", "Accuracy per layer (the paper's Fig. 6)", caption, drawing
+    )
+
+
+def overlap_heatmaps(results: Results, pairs: Mapping[str, dict[str, Any]]) -> Any:
+    tasks = results.probe_tasks
+    large = len(tasks) > 8
+    figure, axes = panels(len(pairs), height=6 if large else 3.3, most_columns=1 if large else 2)
+    for (title, pair), panel in zip(pairs.items(), axes, strict=True):
+        # Tasks that were probed in separate analyses have no overlap.
+        cells = defaultdict(lambda: np.nan) | {
+            (metric, row["task"], row["other_task"]): 100 * row["value"]
+            for metric in ("overlap", "overlap_chance", "overlap_ceiling")
+            for row in results.select(metric, **pair)
+        }
+        grid = [
+            [cells["overlap", t, u] for u in tasks] + [cells["overlap_ceiling", t, t]]
+            for t in tasks
+        ]
+        grid.append([cells["overlap_chance", u, u] for u in tasks] + [np.nan])
+        panel.imshow(grid, cmap="Purples", vmin=0, vmax=100, aspect="auto")
+        for (row, column), value in np.ndenumerate(np.array(grid)):
+            if not np.isnan(value):
+                ink = "white" if value > 55 else "black"
+                panel.text(
+                    column, row, f"{value:.0f}", ha="center", va="center", c=ink, size="small"
+                )
+        panel.axhline(len(tasks) - 0.5, color="black", linewidth=0.8)
+        panel.axvline(len(tasks) - 0.5, color="black", linewidth=0.8)
+        ticks = range(len(tasks) + 1)
+        panel.set_xticks(ticks, [*tasks, "ceiling"], rotation=40, ha="right", fontsize="small")
+        panel.set_yticks(ticks, [*tasks, "chance"], fontsize="small")
+        panel.set_title(title)
+        panel.grid(visible=False)
+    return figure
+
+
+def overlap(results: Results) -> Figure:
+    pairs = overlap_pairs(results)
+    between = {
+        title: pair for title, pair in pairs.items() if not title.endswith(" against itself")
+    }
+    caption = (
+        "The percentage of a row's top neurons, in the first model, that are among a column's in the "
+        "second. Read the diagonal between its baseline, chance (last row), and its ceiling (last "
+        "column): the first model against itself with another probe seed. Cells are means over pairs "
+        "of seeds, and results.csv has each one's interval."
+    )
+    drawing = overlap_heatmaps(results, between or pairs)
+    return Figure("fig4_overlap", "Overlap of top neurons (the paper's Fig. 4)", caption, drawing)

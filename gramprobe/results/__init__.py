@@ -1,0 +1,1 @@
+"""Result rows: their files, queries over them, and what a function returns."""

@@ -1,0 +1,67 @@
+"""Tidy `results.csv` files: the only thing that reports and dashboards read."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gramprobe.errors import UserError
+from gramprobe.storage.atomic import write_text
+from gramprobe.storage.formats import FORMATS, check_format
+from gramprobe.text.delimited import read_rows
+
+Row = dict[str, Any]
+COLUMNS = ("model", "step", "task", "metric", "value", "low", "high", "n")
+_NUMERIC = {"step", "value", "low", "high", "n", "layer", "rank", "p", "p_holm", "other_step"}
+_NUMERIC |= {"synthetic", "seed", "format", "first", "second", "rate"}
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def as_cell(value: Any) -> Any:
+    """Keep text from running as a spreadsheet formula, with the usual leading apostrophe."""
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.10g}"
+    return int(value) if isinstance(value, bool) else value
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows([as_cell(value) for value in row] for row in (header, *rows))
+    write_text(path, text.getvalue())
+
+
+def write_results(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    rows = [{**row, "format": FORMATS["results"]} for row in rows]
+    further = sorted({name for row in rows for name in row} - {*COLUMNS, "format"})
+    header = [*COLUMNS, *further, "format"]
+    write_table(path, header, ([row.get(name) for name in header] for row in rows))
+
+
+def read_results(path: Path) -> list[Row]:
+    """Read the rows back; an empty cell is left out of its row."""
+    rows = []
+    for line, cells in read_rows(path, lambda header: set(COLUMNS) <= set(header), COLUMNS):
+        row = {name: _parse(name, cell, f"{path}:{line}") for name, cell in cells.items() if cell}
+        check_format("results", row.pop("format", 1), path)
+        rows.append(row)
+    return rows
+
+
+def as_typed(cell: str) -> str:
+    """Undo `as_cell`'s apostrophe."""
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def _parse(column: str, cell: str, where: str) -> Any:
+    if column not in _NUMERIC:
+        return as_typed(cell)
+    try:
+        return int(cell) if cell.lstrip("-").isdigit() else float(cell)
+    except ValueError:
+        raise UserError(f"{where}: {column} should be a number, not {cell!r}.") from None

@@ -1,0 +1,72 @@
+"""Estimates and tests that cover test items and repeated runs at once."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import t as student
+
+from gramprobe.stats.intervals import Estimate, bootstrap_ratio
+
+ALPHA = 0.05
+
+
+def over_repeats(scores: np.ndarray, weights: np.ndarray | None = None) -> tuple[Estimate, float]:
+    """Σ scores / Σ weights from (repeats, items), and the p-value that it is zero.
+
+    The interval is the bootstrap's over items, widened by the spread between repeats, with
+    Satterthwaite's degrees of freedom. For a paired test, pass the differences.
+    """
+    scores = np.atleast_2d(scores).astype(float)
+    weights = np.ones(scores.shape[1]) if weights is None else weights
+    (repeats, items), mean = scores.shape, scores.mean(0)
+    estimate = bootstrap_ratio(mean, weights)
+    value = estimate.value
+    if items < 2:
+        return Estimate(value, math.nan, math.nan, items), 1.0
+    by_item = ((mean - value * weights) ** 2).sum() / weights.sum() ** 2 * items / (items - 1)
+    by_repeat = np.var(scores.sum(1) / weights.sum(), ddof=1) / repeats if repeats > 1 else 0.0
+    if by_item + by_repeat < 1e-24:
+        # No spread at all: the chance that every item falls on one side is the sign test's.
+        return estimate, 1.0 if abs(value) < 1e-12 else 2.0 ** (1 - items)
+    noise = by_item**2 / (items - 1) + by_repeat**2 / max(repeats - 1, 1)
+    freedom = (by_item + by_repeat) ** 2 / noise
+    p = float(2 * student.sf(abs(value) / math.sqrt(by_item + by_repeat), freedom))
+    widening = student.ppf(0.975, freedom) / student.ppf(0.975, items - 1)
+    extra = student.ppf(0.975, freedom) * math.sqrt(by_repeat)
+    below = math.hypot((value - estimate.low) * widening, extra)
+    above = math.hypot((estimate.high - value) * widening, extra)
+    return Estimate(value, value - below, value + above, items), p
+
+
+def share_over_repeats(scores: np.ndarray, weights: np.ndarray | None = None) -> Estimate:
+    """The same estimate for an accuracy, whose interval can't leave 0 to 1."""
+    estimate, _ = over_repeats(scores, weights)
+    low, high = np.clip([estimate.low, estimate.high], 0, 1).tolist()
+    return Estimate(estimate.value, low, high, estimate.n)
+
+
+def spread(values: Sequence[float] | np.ndarray) -> Estimate:
+    """The mean, least and greatest of a few repeats, for figures that have no test items."""
+    return Estimate(float(np.mean(values)), float(min(values)), float(max(values)), len(values))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """P-values adjusted so that the chance of any false finding among them is at most alpha."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
+    return list(map(float, adjusted))
+
+
+def pool(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean of repeats that have only their intervals, widened by the spread between them."""
+    if len(estimates) == 1:
+        return estimates[0]
+    values = np.array([estimate.value for estimate in estimates])
+    between = student.ppf(0.975, len(values) - 1) * values.std(ddof=1) / math.sqrt(len(values))
+    halves = np.nan_to_num([[e.value - e.low, e.high - e.value] for e in estimates]).mean(0)
+    below, above = np.hypot(halves, between).tolist()
+    mean = float(values.mean())
+    return Estimate(mean, mean - below, mean + above, estimates[0].n)

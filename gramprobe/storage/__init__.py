@@ -1,0 +1,1 @@
+"""Files that appear whole, content hashes, manifests and the cache."""

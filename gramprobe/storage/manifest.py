@@ -1,0 +1,87 @@
+"""A folder's `manifest.json`: what was run, on what, and whether it finished."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from gramprobe.errors import UserError
+from gramprobe.storage.formats import check_format, read_json
+
+MANIFEST = "manifest.json"
+_PACKAGES = ("gramprobe", "torch", "lightning", "transformers", "tokenizers", "datasets", "numpy")
+_DYING_SECONDS = 2  # A killed run's helpers hold its lock a moment longer.
+_IDENTITY = ("settings", "inputs", "seeds")
+# Settings newer than the first stored runs. At these values they are left out, as they were then.
+LATER_DEFAULTS = {
+    "model.architecture": "bert",
+    "model.config": None,
+    "data.agreement": "ADJ_Gender",
+}
+# What a manifest holds only where it is used. Anything else that a folder lacks is newer than it.
+_OPTIONAL = (
+    *(f"settings.{key}" for key in LATER_DEFAULTS),
+    *("inputs.pretrained", "inputs.rule", "inputs.paradigms"),
+)
+
+
+def package_versions() -> dict[str, str]:
+    names = (*_PACKAGES, "pymorphy3", "razdel")
+    return {"python": platform.python_version(), **{name: version(name) for name in names}}
+
+
+def read_manifest(folder: Path, kind: str) -> dict[str, Any] | None:
+    if not (folder / MANIFEST).exists():
+        return None
+    manifest: dict[str, Any] = read_json(folder / MANIFEST)
+    if manifest.get("kind") != kind:
+        raise UserError(
+            f"{folder} already holds something other than a {kind}. Give another --out."
+        )
+    check_format(kind, manifest["format"], folder)
+    return manifest
+
+
+def require_same(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    """Refuse to mix two experiments in one folder."""
+    old, new = (dict(_flat({key: m.get(key) for key in _IDENTITY})) for m in (stored, wanted))
+    keys = dict.fromkeys([*old, *(key for key in new if key.startswith(_OPTIONAL))])
+    changes = [_change(k, old.get(k), new.get(k)) for k in keys if old.get(k) != new.get(k)]
+    if changes:
+        raise UserError(
+            f"{folder} holds a run with other inputs or settings:\n  " + "\n  ".join(changes) + "\n"
+            "Repeat the earlier command to continue it, or give another --out (OUT= for make)."
+        )
+
+
+def _flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _change(key: str, old: Any, new: Any) -> str:
+    if key.startswith("inputs.") and isinstance(old, list) and isinstance(new, list):
+        names = {name for name, _ in {*map(tuple, old)} ^ {*map(tuple, new)}}
+        return f"{key}: changed, added or removed: {', '.join(sorted(names))}"
+    return f"{key.removeprefix('settings.')}: was {old}, now {new}"
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock", timeout=_DYING_SECONDS)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UserError(f"Another process is writing to {folder}. Wait, or stop it.") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,1 @@
+"""RH distances, the sources that RH Probe reads, and its trees' scores."""

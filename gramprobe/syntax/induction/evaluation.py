@@ -1,0 +1,99 @@
+"""Unlabelled F1 of induced trees, from 0 to 100, and how impact goes with RH distance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from gramprobe.stats.intervals import RESAMPLES, Estimate, bootstrap_difference, bootstrap_ratio
+from gramprobe.syntax.induction.splitters import Spans
+from gramprobe.treebanks.parse import Parse, inner_spans
+
+DIRECTIONS = ("of_predecessor", "on_predecessor", "sum")
+_CONSTANT = 1e-9
+
+
+@dataclass(frozen=True)
+class Matches:
+    """For each sentence, the spans that two trees share, the spans of both, and the F1."""
+
+    shared: np.ndarray
+    total: np.ndarray
+    f1: np.ndarray
+
+    @classmethod
+    def of(cls, induced: Sequence[Spans], gold: Sequence[Spans], words: Sequence[int]) -> "Matches":
+        both = [
+            (inner_spans(a, n), inner_spans(b, n))
+            for a, b, n in zip(induced, gold, words, strict=True)
+        ]
+        shared = np.array([len(ours & theirs) for ours, theirs in both])
+        total = np.array([len(ours) + len(theirs) for ours, theirs in both])
+        f1 = np.where(np.asarray(words) <= 2, 100.0, 200 * shared / np.maximum(total, 1))
+        return cls(shared, total, f1)
+
+    def scores(self) -> dict[str, Estimate]:
+        undefined = Estimate(nan, nan, nan, len(self.f1))
+        corpus = bootstrap_ratio(200 * self.shared, self.total) if self.total.any() else undefined
+        return {"sentence_f1": bootstrap_ratio(self.f1), "corpus_f1": corpus}
+
+    def minus(self, other: "Matches") -> dict[str, Estimate]:
+        """Paired over the sentences."""
+        ours, theirs = ((200 * each.shared, each.total) for each in (self, other))
+        return {
+            "sentence_f1": bootstrap_ratio(self.f1 - other.f1),
+            "corpus_f1": bootstrap_difference(ours, theirs),
+        }
+
+
+def recall_by_label(induced: Sequence[Spans], gold: Sequence[Parse]) -> dict[str, Estimate]:
+    """By falling frequency; `n` counts a label's constituents."""
+    tallies: dict[str, np.ndarray] = {}
+    for number, (spans, parse) in enumerate(zip(induced, gold, strict=True)):
+        for start, stop, label in set(parse.phrases):
+            if 1 < stop - start < len(parse.words):
+                if label not in tallies:
+                    tallies[label] = np.zeros((2, len(gold)))
+                tallies[label][:, number] += 100 * ((start, stop) in spans), 1
+    recalls = {}
+    for label in sorted(tallies, key=lambda label: (-tallies[label][1].sum(), label)):
+        found = bootstrap_ratio(*tallies[label])
+        recalls[label] = Estimate(found.value, found.low, found.high, int(tallies[label][1].sum()))
+    return recalls
+
+
+def neighbour_impacts(impacts: np.ndarray) -> dict[str, np.ndarray]:
+    """For each word but the first: its predecessor's impact on it, the reverse, and their sum."""
+    of, on = np.diagonal(impacts, -1).astype(float), np.diagonal(impacts, 1).astype(float)
+    return dict(zip(DIRECTIONS, (of, on, of + on), strict=True))
+
+
+def correlations(
+    impacts: Sequence[np.ndarray], distances: Sequence[np.ndarray]
+) -> tuple[dict[str, Estimate], int]:
+    """Pearson's r as the sentences' mean and median, and pooled; and how many sentences have none."""
+    pairs = list(zip(impacts, distances, strict=True))
+    moments = np.array([[len(x), x.sum(), y.sum(), x @ x, y @ y, x @ y] for x, y in pairs])
+    defined = [len(x) > 1 and min(np.ptp(x), np.ptp(y)) > _CONSTANT for x, y in pairs]
+    each, random = _pearson(moments[defined]), np.random.default_rng(0)
+    found = {}
+    if len(each):
+        medians = [np.median(random.choice(each, len(each))) for _ in range(RESAMPLES)]
+        found["mean_r"] = bootstrap_ratio(each)
+        found["median_r"] = _with_bounds(np.median(each), np.array(medians), len(each))
+        sums = [random.choice(moments, len(moments)).sum(0) for _ in range(RESAMPLES)]
+        pooled = _pearson(np.array([moments.sum(0), *sums]))
+        found["pooled_r"] = _with_bounds(pooled[0], pooled[1:], len(moments))
+    return found, len(pairs) - len(each)
+
+
+def _pearson(moments: np.ndarray) -> np.ndarray:
+    n, x, y, xx, yy, xy = moments.T
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return (n * xy - x * y) / np.sqrt((n * xx - x * x) * (n * yy - y * y))
+
+
+def _with_bounds(value: float, resampled: np.ndarray, count: int) -> Estimate:
+    low, high = np.quantile(resampled[np.isfinite(resampled)], [0.025, 0.975]).tolist()
+    return Estimate(float(value), low, high, count)

@@ -1,0 +1,61 @@
+"""How a decoded sequence compares with the gold tree, and the measures over many of them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from gramprobe.stats.intervals import Estimate, bootstrap_difference, bootstrap_ratio, wilson
+from gramprobe.treebanks.parse import CLOSE, OPEN, Parse, inner_spans, read_symbols
+
+MEASURES = ("integrity", "unlabelled_em", "labelled_em", "bracket_f1", "levenshtein")
+# A sentence's outcomes are those, with bracket F1 as its numerator, and then F1's denominator.
+OUTCOMES = (*MEASURES[:3], "twice_matched", "levenshtein", "brackets")
+
+
+def sentence_outcomes(decoded: Sequence[str], gold: Parse) -> list[float]:
+    """An output that is not a tree has no brackets to its credit."""
+    wanted, tree = gold.symbols(), read_symbols(decoded)
+    ours = inner_spans(tree.phrases, len(tree.tags)) if tree else set()
+    theirs = inner_spans(gold.phrases, len(gold.tags))
+    shapes = [[s if s in (OPEN, CLOSE) else "" for s in symbols] for symbols in (decoded, wanted)]
+    return [
+        tree is not None,
+        shapes[0] == shapes[1],
+        list(decoded) == wanted,
+        2 * len(ours & theirs),
+        Levenshtein.distance(decoded, wanted) / len(wanted),
+        len(ours) + len(theirs),
+    ]
+
+
+def _ratio(outcomes: np.ndarray, measure: str) -> tuple[np.ndarray, np.ndarray]:
+    weights = outcomes[:, -1] if measure == "bracket_f1" else np.ones(len(outcomes))
+    return outcomes[:, MEASURES.index(measure)], weights
+
+
+def value(outcomes: np.ndarray, measure: str) -> float:
+    """The measure alone, without the resampling that its interval takes."""
+    scores, weights = _ratio(outcomes, measure)
+    return float(scores.sum() / weights.sum()) if weights.any() else math.nan
+
+
+def estimate(outcomes: np.ndarray, measure: str) -> Estimate:
+    """From (sentences, OUTCOMES). Bracket F1 is pooled over the sentences; the rest are means."""
+    scores, weights = _ratio(outcomes, measure)
+    if not weights.any():
+        return Estimate(math.nan, math.nan, math.nan, len(scores))
+    if measure in MEASURES[:3]:
+        return wilson(scores.sum(), len(scores))
+    return bootstrap_ratio(scores, weights)
+
+
+def difference(first: np.ndarray, second: np.ndarray, measure: str) -> Estimate:
+    """First minus second, paired on the same sentences."""
+    return bootstrap_difference(_ratio(first, measure), _ratio(second, measure))
+
+
+def importance(embedding: float, rh: float, pos: float) -> float:
+    """The paper's Table 6, from the scores under the attack on each source."""
+    return (embedding - rh) / (pos - rh) if pos != rh else math.nan

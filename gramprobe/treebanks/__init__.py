@@ -1,0 +1,1 @@
+"""Readers of dependency and constituency treebanks."""

@@ -1,0 +1,155 @@
+"""Read CoNLL-U files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, islice
+from pathlib import Path
+
+from conllu.exceptions import ParseException
+from conllu.parser import parse_dict_value, parse_id_value
+
+from gramprobe.collector import uncollected
+from gramprobe.errors import UserError
+from gramprobe.storage.hashing import file_hash
+from gramprobe.text.decoding import read_lines
+from gramprobe.text.files import TextFile, find_files
+from gramprobe.text.normalising import normalise
+from gramprobe.text.splitting import split_in_name
+
+SYNTHETIC_MARK = "# synthetic = yes"
+_REMEMBERED = 1 << 16
+_spelling = lru_cache(_REMEMBERED)(normalise)
+
+
+@dataclass(frozen=True)
+class Word:
+    """`token` indexes the sentence's tokens; the words of a multiword token share one."""
+
+    form: str
+    upos: str
+    features: dict[str, str]
+    head: int | None
+    relation: str
+    token: int
+    lemma: str = "_"
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """`split` is `tr`, `va` or `te`, or None where the file's name doesn't tell."""
+
+    words: list[Word]
+    tokens: list[str]
+    space_after: list[bool]
+    split: str | None
+
+    def text(self, start: int = 0, stop: int | None = None) -> str:
+        """A stretch of the tokens as they were written, each with the space that follows it."""
+        spaced = zip(self.tokens[start:stop], self.space_after[start:stop], strict=True)
+        return "".join(token + " " * space for token, space in spaced)
+
+    def spans(self) -> list[tuple[int, int] | None]:
+        """Each word's characters in `text()`; None for a word that is only part of its token."""
+        stops = list(accumulate(map(len, self.tokens)))
+        spaces = [0, *accumulate(self.space_after)]
+        return [
+            (stop - len(word.form), stop) if self.tokens[word.token] == word.form != "" else None
+            for word in self.words
+            for stop in [stops[word.token] + spaces[word.token]]
+        ]
+
+
+@dataclass(frozen=True)
+class Treebank:
+    """`encoding` is the one that the user asked for, which a table of its paradigms shares."""
+
+    sentences: list[Sentence]
+    hashes: list[list[str]]
+    synthetic: bool
+    encoding: str | None = None
+
+
+@uncollected()
+def read_treebank(path: str | Path, encoding: str | None = None) -> Treebank:
+    """Read a file, a folder, a glob or an archive of `.conllu` files."""
+    files = find_files([path], {".conllu"})
+    sentences: list[Sentence] = []
+    synthetic = False
+    for file in files:
+        synthetic |= SYNTHETIC_MARK in islice(map(str.strip, read_lines(file, encoding)), 20)
+        sentences += read_sentences(file, encoding)
+    if not sentences:
+        raise UserError(f"The treebank {path} is empty: it has no sentences.")
+    hashes = [[file.name, file_hash(file.path)] for file in files]
+    return Treebank(sentences, hashes, synthetic, encoding)
+
+
+def read_sentences(file: TextFile, encoding: str | None = None) -> Iterator[Sentence]:
+    split = split_in_name(file.name)
+    for block in _blocks(file, encoding):
+        if rows := [(where, line) for where, line in block if not line.startswith("#")]:
+            yield _sentence(rows, split)
+
+
+def _blocks(file: TextFile, encoding: str | None) -> Iterator[list[tuple[str, str]]]:
+    block = []
+    for number, line in enumerate(read_lines(file, encoding), 1):
+        if line.strip():
+            block.append((f"{file}:{number}", line.strip()))
+        elif block:
+            yield block
+            block = []
+    yield block
+
+
+def _sentence(rows: list[tuple[str, str]], split: str | None) -> Sentence:
+    words: list[Word] = []
+    tokens, space_after, multiword_end = [], [], 0
+    for where, line in rows:
+        cells = [cell.strip() for cell in line.split("\t")]
+        if len(cells) != 10:
+            raise UserError(f"{where}: CoNLL-U has 10 tab-separated columns, not {len(cells)}.")
+        try:
+            number = parse_id_value(cells[0])
+        except ParseException:
+            number = None
+        if isinstance(number, tuple) and number[1] == ".":
+            continue  # An empty node stands for nothing in the text.
+        if (number[0] if isinstance(number, tuple) else number) != len(words) + 1:
+            raise UserError(
+                f"{where}: expected word number {len(words) + 1}, not {cells[0]!r}. "
+                "Is a line missing, or the blank line between two sentences?"
+            )
+        if len(words) >= multiword_end:
+            tokens.append(_spelling(cells[1]))
+            space_after.append("SpaceAfter=No" not in cells[9].split("|"))
+        if isinstance(number, tuple):
+            multiword_end = number[2]
+        else:
+            words.append(_word(cells, len(tokens) - 1, where))
+    for word in words:
+        if word.head is not None and word.head >= len(words):
+            raise UserError(
+                f"{rows[0][0]}: in the sentence that starts here, the head of {word.form!r} is "
+                f"word {word.head + 1} of {len(words)}. Is the sentence cut short?"
+            )
+    return Sentence(words, tokens, space_after, split)
+
+
+def _word(cells: list[str], token: int, where: str) -> Word:
+    _, form, lemma, upos, _, features, head, relation = cells[:8]
+    if (parsed := _features(features)) is None:
+        raise UserError(f"{where}: features read Name=Value|Name=Value, not {features!r}.")
+    if head != "_" and not head.isdecimal():
+        raise UserError(f"{where}: the head should be a word's number, not {head!r}.")
+    governor = None if head == "_" or not int(head) else int(head) - 1
+    return Word(_spelling(form), upos, dict(parsed), governor, relation, token, _spelling(lemma))
+
+
+@lru_cache(_REMEMBERED)
+def _features(cell: str) -> dict[str, str] | None:
+    if cell != "_" and not re.fullmatch(r"[^=|]+=[^=|]+(\|[^=|]+=[^=|]+)*", cell):
+        return None
+    return {name: value for name, value in (parse_dict_value(cell) or {}).items() if value}

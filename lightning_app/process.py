@@ -1,0 +1,47 @@
+"""How a process that is ours is set up."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gramprobe.lifetime import exit_on_sigterm, follow_parent
+from gramprobe.messages import showing_progress
+from lightning_app.allocator import keep_freed_memory
+
+_QUIET_LIBRARIES = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "WANDB_ERROR_REPORTING": "false",
+    "WANDB_SILENT": "true",
+    # Child processes must not take a user's own `modules/` folder for ours.
+    "PYTHONSAFEPATH": "1",
+}
+
+
+def own_the_process() -> None:
+    """Take over the streams, the signals and the allocator, as only a program may."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Russian must print in any locale.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    exit_on_sigterm()
+    follow_parent()
+    keep_freed_memory()
+
+
+@contextmanager
+def as_program(invocation: str | None) -> Iterator[None]:
+    """Within the block, public functions show their progress and train in this process."""
+    from gramprobe.api.jobs import RUNNER
+    from gramprobe.results.about import INVOCATION
+    from lightning_app.jobs import run_job
+
+    for name, value in _QUIET_LIBRARIES.items():
+        os.environ.setdefault(name, value)
+    runner, called = RUNNER.set(run_job), INVOCATION.set(invocation)
+    try:
+        with showing_progress():
+            yield
+    finally:
+        RUNNER.reset(runner)
+        INVOCATION.reset(called)

@@ -1,0 +1,74 @@
+"""Train stacks of probes as runs of the `probe/neurons` recipe, and remember the results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from datamodules.probing.datamodule import stack_of
+from gramprobe.errors import UserError
+from gramprobe.probing.activations import Activations
+from gramprobe.probing.stack import Lane
+from gramprobe.probing.task import Task
+from gramprobe.probing.trainer import Trained
+from gramprobe.storage.cache import cached_folder
+from lightning_app.training.command import parse
+from lightning_app.training.identity import run_settings
+
+
+class StackTrainer:
+    """`arguments` are further arguments of `lightning fit --config probe/neurons`."""
+
+    def __init__(self, arguments: Sequence[str], device: str | None = None) -> None:
+        self._cli = parse("fit", ["--config", "probe/neurons", *arguments])
+        self.seeds = list(self._cli.datamodule.seeds)
+        self.settings = run_settings(self._cli.resolved)
+        kind, _, index = (device or "").partition(":")
+        self._placement = (
+            {"accelerator": kind, "devices": [int(index)] if index else 1} if kind else {}
+        )
+        if len(self.seeds) < 2:
+            raise UserError(
+                "The analysis needs at least 2 probe seeds: they give an overlap's ceiling."
+            )
+
+    def train(self, task: Task, models: Sequence[Activations], lanes: Sequence[Lane]) -> Trained:
+        def build(folder: Path) -> None:
+            np.savez(folder / "probes.npz", **vars(self._fit(task, models, lanes)))
+
+        probes = [
+            [lane.model, lane.seed, p.control, p.neurons is None or p.neurons.tolist()]
+            for lane in lanes
+            for p in lane.probes
+        ]
+        inputs = [task.fingerprint(), [m.file.parent.name for m in models], probes, self.settings]
+        with np.load(cached_folder("probes", inputs, build) / "probes.npz") as stored:
+            return Trained(**stored)
+
+    def _fit(self, task: Task, models: Sequence[Activations], lanes: Sequence[Lane]) -> Trained:
+        data, module = self._cli.datamodule, type(self._cli.model)(**self._cli.model.hparams)
+        data.stack = stack = replace(stack_of(task, models), lanes=lanes)
+        trainer = self._cli.instantiate_trainer(
+            callbacks=[],
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            limit_val_batches=0,
+            **self._placement,
+        )
+        trainer.fit(module, datamodule=data)
+        if not module.weight.isfinite().all():
+            raise UserError(f"The probes of {task.name} diverged. Lower model.learning_rate.")
+
+        @torch.no_grad()
+        def guesses(split: str) -> np.ndarray:
+            none = torch.zeros((*module.bias.shape[:2], 0), dtype=torch.int64)
+            parts = [module(batch.features).argmax(2) for batch in stack.batches(split, 64)]
+            return torch.cat([none, *parts], 2).numpy().astype(np.int16)
+
+        weights = module.weight[:, :2].detach().numpy()
+        return Trained(
+            guesses("te"), guesses("va"), stack.lane_labels("te").astype(np.int16), weights
+        )

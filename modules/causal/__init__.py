@@ -1,1 +1,0 @@
-"""Changes to a running model: ablating neurons and erasing a category."""

@@ -1,1 +1,0 @@
-"""What a masked language model makes of a sentence."""

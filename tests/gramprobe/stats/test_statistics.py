@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from statsmodels.stats.contingency_tables import mcnemar as reference_mcnemar
+from statsmodels.stats.multitest import multipletests
+
+from gramprobe.stats.classification import macro_f1, mcnemar
+from gramprobe.stats.intervals import Estimate, bootstrap_ratio, wilson
+from gramprobe.stats.repeats import holm, over_repeats, pool
+
+
+@given(st.integers(0, 60), st.integers(1, 60))
+def test_mcnemar_matches_statsmodels(gained, lost):
+    first = np.array([True] * gained + [False] * lost + [True, False])
+    second = np.array([False] * gained + [True] * lost + [True, False])
+    expected = reference_mcnemar([[1, gained], [lost, 1]], exact=False, correction=True).pvalue
+    assert mcnemar(first, second) == pytest.approx(expected)
+    assert mcnemar(first, first) == 1
+
+
+@settings(max_examples=10)  # statsmodels collects garbage on every call.
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
+def test_holm_matches_statsmodels(p_values):
+    assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
+
+
+@given(st.integers(0, 50), st.integers(1, 50))
+def test_wilson_matches_scipy(wrong, right):
+    expected = stats.binomtest(right, right + wrong).proportion_ci(method="wilson")
+    estimate = wilson(right, right + wrong)
+    assert (estimate.low, estimate.high) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("size", [300, 3000])
+def test_the_bootstrap_matches_scipy(size):
+    random = np.random.default_rng(0)
+    lengths = random.integers(1, 30, size).astype(float)
+    losses = lengths * random.gamma(4, size=size)
+    expected = stats.bootstrap(
+        (losses, lengths),
+        lambda top, bottom, axis: top.sum(axis) / bottom.sum(axis),
+        paired=True,
+        method="percentile",
+        n_resamples=3000,
+        rng=1,
+    ).confidence_interval
+    estimate = bootstrap_ratio(losses, lengths)
+    assert (estimate.low, estimate.high) == pytest.approx(expected, abs=0.06 * np.ptp(expected))
+
+
+def test_one_repeat_is_the_paired_t_test():
+    differences = np.random.default_rng(0).normal(0.15, 1, 200)
+    assert over_repeats(differences)[1] == pytest.approx(stats.ttest_1samp(differences, 0).pvalue)
+    assert over_repeats(np.zeros(200))[1] == 1
+
+
+def test_with_no_spread_between_items_the_interval_is_students_over_repeats():
+    means = np.array([0.2, 0.5, 0.3])
+    expected = stats.ttest_1samp(means, 0)
+    estimate, p = over_repeats(np.tile(means[:, None], 50))
+    assert (estimate.low, estimate.high, p) == pytest.approx(
+        (*expected.confidence_interval(), expected.pvalue)
+    )
+    pooled = pool([Estimate(mean, mean, mean, 50) for mean in means])
+    assert (pooled.low, pooled.high) == pytest.approx(expected.confidence_interval())
+
+
+def test_intervals_cover_seeds_as_well_as_items():
+    random = np.random.default_rng(0)
+    covered, by_items_alone = [], []
+    for _ in range(300):
+        scores = random.normal(0, 0.2, (4, 1)) + random.normal(0, 1, (1, 200))
+        for hits, estimate in (
+            (covered, over_repeats(scores)[0]),
+            (by_items_alone, bootstrap_ratio(scores.mean(0))),
+        ):
+            hits.append(estimate.low < 0 < estimate.high)
+    assert 0.91 < np.mean(covered) < 0.99
+    assert np.mean(by_items_alone) < 0.85
+
+
+def test_macro_f1_by_hand():
+    assert macro_f1(np.array([0, 0, 0, 2]), np.array([0, 0, 2, 2])) == pytest.approx(
+        (4 / 5 + 2 / 3) / 2
+    )
