@@ -155,6 +155,8 @@ class PretrainingData(LightningDataModule):
     def prepared(self) -> Prepared:
         sources = self.check()
         given = load_tokenizer(self.tokenizer) if self.tokenizer else None
+        if given and given.mask_token_id is None:
+            raise UserError(f"{self.tokenizer} has no mask token.")
         sentences = prepare_sentences(sources, self.held_out, self.workers)
         tokenizer = given or load_tokenizer(
             str(train_wordpiece(sentences, self.vocab_size, self.lowercase))

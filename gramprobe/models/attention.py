@@ -13,6 +13,7 @@ from gramprobe.models.packing import Packed
 class Attention:
     packed: Packed
     masks: list[Tensor]
+    causal: bool = False
 
     @classmethod
     def over(cls, packed: Packed, window: int | None = None) -> "Attention":
@@ -22,6 +23,14 @@ class Attention:
             sentence = (packed.positions == 0).cumsum(0)
             masks = [torch.where(sentence[:, None] == sentence, 0.0, -torch.inf)[None, None]]
         return cls(packed, masks if window is None else [_within(m, window) for m in masks])
+
+    @classmethod
+    def left_to_right(cls, packed: Packed) -> "Attention":
+        """Let each token see itself and the earlier tokens of its sentence."""
+        if packed.masks:
+            return cls(packed, packed.masks, causal=True)
+        earlier = packed.positions[:, None] >= packed.positions
+        return cls(packed, [torch.where(earlier, cls.over(packed).masks[0], -torch.inf)])
 
     def __call__(
         self, projected: Tensor, heads: int, dropout: float, read_at: Tensor | None
@@ -33,11 +42,19 @@ class Attention:
         slots = projected.index_select(0, self.packed.slot_tokens)
         rectangles = slots.split([mask.numel() for mask in self.packed.masks])
         contexts = [
-            _attend(rectangle, mask, heads, dropout)
+            _attend(rectangle, mask, heads, dropout, self.causal)
             for rectangle, mask in zip(rectangles, self.masks, strict=True)
         ]
         wanted = self.packed.token_slots if read_at is None else self.packed.token_slots[read_at]
         return (torch.cat(contexts) if contexts[1:] else contexts[0]).index_select(0, wanted)
+
+
+def rotated(projected: Tensor, heads: int, cosines: Tensor, sines: Tensor) -> Tensor:
+    """Rotary positions, on the queries and the keys."""
+    turning, values = projected.unflatten(1, (3 * heads, -1)).split([2 * heads, heads], 1)
+    first, second = turning.chunk(2, -1)
+    turned = turning * cosines[0, :, None] + torch.cat([-second, first], -1) * sines[0, :, None]
+    return torch.cat([turned.to(values.dtype), values], 1).flatten(1)
 
 
 def _within(mask: Tensor, window: int) -> Tensor:
@@ -47,10 +64,14 @@ def _within(mask: Tensor, window: int) -> Tensor:
     return torch.where(apart == 0, 0.0, torch.where(apart <= window, mask, -torch.inf))
 
 
-def _attend(rectangle: Tensor, mask: Tensor, heads: int, dropout: float) -> Tensor:
+def _attend(
+    rectangle: Tensor, mask: Tensor, heads: int, dropout: float, causal: bool = False
+) -> Tensor:
     shape = (len(mask), mask.shape[-1], 3, heads, -1)
     query, key, value = (part.transpose(1, 2) for part in rectangle.view(shape).unbind(2))
+    # Padding comes last, so a token that sees nothing later needs no mask against it.
+    hidden = None if causal else mask.to(query.dtype)
     context = functional.scaled_dot_product_attention(
-        query, key, value, attn_mask=mask.to(query.dtype), dropout_p=dropout
+        query, key, value, attn_mask=hidden, dropout_p=dropout, is_causal=causal
     )
     return context.transpose(1, 2).reshape(len(rectangle), -1)

@@ -1,4 +1,4 @@
-"""States and logits at chosen tokens, for any encoder: without padding where its layers are known."""
+"""States and logits at chosen tokens, for any model: without padding where its layers are known."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from gramprobe.models.packed_bert import bert_layers
+from gramprobe.models.packed_gpt2 import gpt2_layers
+from gramprobe.models.packed_llama import llama_layers
 from gramprobe.models.packed_modernbert import modernbert_layers
 from gramprobe.models.packing import Packed, pack
 
@@ -17,11 +19,19 @@ _KNOWN = {
     "roberta": (bert_layers, ("lm_head",)),
     "xlm-roberta": (bert_layers, ("lm_head",)),
     "modernbert": (modernbert_layers, ("head", "decoder")),
+    "gpt2": (gpt2_layers, ("lm_head",)),
+    "llama": (llama_layers, ("lm_head",)),
 }
+# The other kinds of rotary position change with the length of the longest input.
+_FIXED_ROTATIONS = ("default", "linear", "llama3", "yarn")
 
 
 def supports_packing(network: Any) -> bool:
     config = network.config
+    if config.model_type == "gpt2":
+        return bool(config.scale_attn_weights and not config.scale_attn_by_inverse_layer_idx)
+    if config.model_type == "llama":
+        return config.rope_parameters["rope_type"] in _FIXED_ROTATIONS
     return (
         config.model_type in _KNOWN
         and getattr(config, "position_embedding_type", "absolute") == "absolute"
@@ -41,8 +51,18 @@ def packed_logits(network: Any, packed: Packed, read_at: Tensor) -> Tensor:
     """Vocabulary logits at the tokens `read_at`, equal to those of the padded model."""
     if not supports_packing(network):
         return _padded_logits(network, packed, read_at)
+    return head_logits(network, last_states(network, packed, read_at))
+
+
+def last_states(network: Any, packed: Packed, read_at: Tensor) -> Tensor:
+    """Give the last layer's states at the tokens `read_at`, for a network that packs."""
     for states in _layers(network, packed, read_at):
         hidden = states
+    return hidden
+
+
+def head_logits(network: Any, hidden: Tensor) -> Tensor:
+    """Turn the last layer's states into vocabulary logits, for a network that packs."""
     for name in _KNOWN[network.config.model_type][1]:
         hidden = getattr(network, name)(hidden)
     return hidden

@@ -12,6 +12,7 @@ PAPER_EXAMPLES = ("Собака очень [MASK].", "Мальчик ходит 
 
 def fill_mask(model: LanguageModel, text: str, top: int = 5) -> list[list[tuple[str, float]]]:
     """For each `[MASK]` in the text, the `top` (token, probability) guesses, best first."""
+    model.require_mask("fill-mask")
     tokenizer = model.tokenizer
     masked = normalise(text).replace("[MASK]", tokenizer.mask_token)
     ids = np.array(tokenizer(masked, truncation=False, verbose=False)["input_ids"], np.int64)

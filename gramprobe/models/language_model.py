@@ -1,12 +1,16 @@
-"""A masked language model together with what is known about it."""
+"""A language model together with what is known about it."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from gramprobe.errors import UserError
+from gramprobe.models.objectives import ObjectiveName, objective_of
+from gramprobe.models.tokenising import Pieces, opening_ids, tokenize
 from gramprobe.storage.atomic import whole_folder, write_json
 from gramprobe.storage.formats import FORMATS
 
@@ -25,9 +29,41 @@ class LanguageModel:
     name: str | None = None
 
     @property
+    def objective(self) -> ObjectiveName:
+        """Whether the model is "masked", or "causal" and so reads from left to right."""
+        return objective_of(self.network.config)
+
+    def require_mask(self, what: str) -> None:
+        """Refuse `what`, such as "fill-mask", to a model that has no mask to fill."""
+        if self.objective == "causal":
+            raise UserError(
+                f"{what} needs a masked language model, such as BERT or RoBERTa. "
+                f"{self.name or 'This model'} reads from left to right, and has no mask to fill."
+            )
+
+    def pieces(self, texts: Sequence[str]) -> list[Pieces]:
+        """Tokenise texts as this model reads them, cutting nothing.
+
+        A masked model's texts stand between their usual special tokens. A left-to-right model's
+        follow a beginning-of-text token, so that the first word is predicted too, and nothing
+        follows them.
+        """
+        if self.objective == "masked":
+            return tokenize(self.tokenizer, texts)
+        return tokenize(self.tokenizer, texts, self.opening)
+
+    @property
+    def opening(self) -> list[int]:
+        """The tokens that precede a left-to-right model's text."""
+        return opening_ids(self.tokenizer, getattr(self.network.config, "bos_token_id", None))
+
+    @property
     def max_length(self) -> int:
         """Tokens in the longest input, special ones included."""
-        limit = getattr(self.network.config, "max_position_embeddings", None) or 512
+        config = self.network.config.get_text_config()
+        # Recurrent models and those with ALiBi state no limit, or state it in their own way.
+        unstated = getattr(config, "max_seq_len", 2048) if self.objective == "causal" else 512
+        limit = getattr(config, "max_position_embeddings", None) or unstated
         embeddings = getattr(self.network.base_model, "embeddings", None)
         # RoBERTa and its kin number positions from just after the padding id.
         padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
@@ -37,6 +73,8 @@ class LanguageModel:
     def fingerprint(self) -> str:
         """A hash of the weights and the tokenizer, the same wherever they were loaded from."""
         digest = hashlib.sha256(self.tokenizer.backend_tokenizer.to_str().encode())
+        if self.objective == "causal":  # The same BERT weights can be read either way.
+            digest.update(f"causal, after {self.opening}".encode())
         for name, weight in sorted(self.network.base_model.state_dict().items()):
             if name.startswith("pooler."):  # Never read, and random where a model lacks it.
                 continue

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from gramprobe.models.attention import Attention
+from gramprobe.models.attention import Attention, rotated
 from gramprobe.models.packing import Packed
 
 
@@ -25,7 +24,7 @@ def modernbert_layers(
     for number, layer in enumerate(encoder.layers, 1):
         yield hidden
         own, kind = layer.attn, config.layer_types[number - 1]
-        projected = _rotated(own.Wqkv(layer.attn_norm(hidden)), heads, *angles[kind])
+        projected = rotated(own.Wqkv(layer.attn_norm(hidden)), heads, *angles[kind])
         kept = read_at if number == len(encoder.layers) else None
         context = attend[kind](projected, heads, own.attention_dropout * own.training, kept)
         hidden = hidden if kept is None else hidden.index_select(0, kept)
@@ -33,11 +32,3 @@ def modernbert_layers(
         hidden = hidden + layer.mlp(layer.mlp_norm(hidden))
         hidden = edit(number, hidden if kept is None else encoder.final_norm(hidden))
     yield hidden
-
-
-def _rotated(projected: Tensor, heads: int, cosines: Tensor, sines: Tensor) -> Tensor:
-    """Rotary positions, on the queries and the keys."""
-    turning, values = projected.unflatten(1, (3 * heads, -1)).split([2 * heads, heads], 1)
-    first, second = turning.chunk(2, -1)
-    turned = turning * cosines[0, :, None] + torch.cat([-second, first], -1) * sines[0, :, None]
-    return torch.cat([turned.to(values.dtype), values], 1).flatten(1)

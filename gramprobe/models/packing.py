@@ -1,5 +1,6 @@
 """Sentences laid end to end, with no padding between them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,3 +51,35 @@ def pack(ids: np.ndarray, lengths: np.ndarray) -> Packed:
     token_slots[tokens[real_slots]] = real_slots
     arrays = (ids.astype(np.int64), positions_within(lengths), tokens, token_slots)
     return Packed(*map(torch.from_numpy, arrays), masks)  # type: ignore[call-arg, arg-type]
+
+
+def pack_sharing_prefixes(inputs: Sequence[Sequence[int]]) -> tuple[Packed, np.ndarray]:
+    """Pack inputs for a left-to-right model, keeping once what each shares with the one before.
+
+    A token's state depends on its prefix alone, so one token can fill slots in several sentences.
+    Also give, for each token of the inputs, the packed token that stands for it.
+    """
+    lengths = np.array([len(ids) for ids in inputs])
+    whole = pack(np.concatenate(inputs), lengths)
+    kept_as: list[int] = []
+    path: list[int] = []
+    count = 0
+    for length, shared in zip(lengths.tolist(), shared_lengths(inputs), strict=True):
+        path[shared:] = range(count, count + length - shared)
+        count += length - shared
+        kept_as += path
+    kept = torch.from_numpy(np.unique(kept_as, return_index=True)[1])
+    slot_tokens = torch.tensor(kept_as)[whole.slot_tokens]
+    packed = Packed(
+        whole.ids[kept], whole.positions[kept], slot_tokens, whole.token_slots[kept], whole.masks
+    )
+    return packed, np.array(kept_as)
+
+
+def shared_lengths(inputs: Sequence[Sequence[int]]) -> list[int]:
+    """Count the tokens with which each input begins as the one before it does."""
+    counts = []
+    for before, ids in zip([(), *inputs], inputs, strict=False):
+        differing = (at for at, (a, b) in enumerate(zip(before, ids, strict=False)) if a != b)
+        counts.append(next(differing, min(len(before), len(ids))))
+    return counts

@@ -33,6 +33,7 @@ def pseudo_log_likelihoods(
     model: LanguageModel, requests: Sequence[Request], within_word: bool, progress: bool = False
 ) -> np.ndarray:
     """`within_word` also masks the later pieces of the same word (Kauf and Ivanova 2023)."""
+    model.require_mask("Pseudo-log-likelihood")
     sums = np.zeros(len(requests))
     total = sum(len(request.positions) for request in requests)
     with progress_bar(total=total, desc="Scoring", unit="piece", wanted=progress) as bar:

@@ -36,13 +36,16 @@ def finite(states: Tensor) -> Tensor:
 
 
 def filled_batches(
-    items: Iterable[Item], length: Callable[[Item], int], mixes_lengths: bool
+    items: Iterable[Item],
+    length: Callable[[Item], int],
+    mixes_lengths: bool,
+    most_tokens: int | None = None,
 ) -> Iterator[list[Item]]:
     """In their order. Not every model is blind to padding, so some get one length at a time."""
     batch: list[Item] = []
     tokens = 0
     for item in items:
-        fits = tokens + length(item) <= _BATCH_TOKENS
+        fits = tokens + length(item) <= (most_tokens or _BATCH_TOKENS)
         if batch and not (fits and (mixes_lengths or length(batch[0]) == length(item))):
             yield batch
             batch, tokens = [], 0

@@ -1,5 +1,7 @@
 """Tokenizers, and the alignment of their pieces with the text."""
 
+import json
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -11,6 +13,7 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer, BertTokenizer, PreTrainedTokenizerFast
 
 from gramprobe.errors import UserError
+from gramprobe.models.hub_errors import hub_trouble
 from gramprobe.text.decoding import read_lines
 from gramprobe.text.files import TextFile
 
@@ -22,6 +25,8 @@ _SPECIAL_SPELLINGS = {
     "sep_token": ("[SEP]", "</s>"),
     "mask_token": ("[MASK]", "<mask>"),
 }
+_VISIBLE = re.compile(r"\S")
+_UNTYPABLE = "\uffff\ufdd0"  # Unicode's noncharacters, which no text holds.
 
 
 class Pieces(NamedTuple):
@@ -49,20 +54,79 @@ class Pieces(NamedTuple):
         ]
 
 
-def tokenize(tokenizer: Any, texts: Sequence[str]) -> list[Pieces]:
-    """Nothing is cut, and a literal "[MASK]" in the text is text."""
-    encodings = _plain_copy(tokenizer, len(tokenizer)).encode_batch(list(texts))
-    return [Pieces(each.ids, each.word_ids, each.offsets) for each in encodings]
+def tokenize(
+    tokenizer: Any, texts: Sequence[str], opening: Sequence[int] | None = None
+) -> list[Pieces]:
+    """Tokenise texts. Nothing is cut, and a literal "[MASK]" in a text is text.
+
+    With `opening`, those tokens precede each text in place of the tokenizer's special ones.
+    """
+    backend, before = _plain_copy(tokenizer, len(tokenizer)), list(opening or ())
+    encodings = backend.encode_batch(list(texts), add_special_tokens=opening is None)
+    return [
+        Pieces(
+            before + each.ids,
+            [None] * len(before) + each.word_ids,
+            [(0, 0)] * len(before) + _reaching_their_words(text, each.word_ids, each.offsets),
+        )
+        for text, each in zip(texts, encodings, strict=True)
+    ]
+
+
+def opening_ids(tokenizer: Any, configured: int | None = None) -> list[int]:
+    """Give the tokens that begin a text for a left-to-right model.
+
+    They are those that the tokenizer puts there itself, or else its beginning-of-text token, the
+    one `configured` in the model, or the end-of-text token that parted its training texts.
+    """
+    [sample] = tokenize(tokenizer, ["a 1 . \u0430"])
+    if own := sample.ids[: min(sample.within(), default=0)]:
+        return own
+    for token in (tokenizer.bos_token_id, configured, tokenizer.eos_token_id):
+        if token in tokenizer.all_special_ids:
+            return [token]
+    raise UserError(
+        "The tokenizer has no beginning-of-text or end-of-text token, so nothing can precede a "
+        "text's first word. Set its `bos_token`, and save it again."
+    )
+
+
+def _reaching_their_words(text: str, words: list[int | None], offsets: list[Span]) -> list[Span]:
+    """Stretch each piece that is only a space, such as a lone `Ġ`, into the word that it opens."""
+    for at, (start, stop) in enumerate(offsets):
+        is_space = words[at] is not None and not text[start:stop].strip()
+        if is_space and (visible := _VISIBLE.search(text, start)):
+            offsets[at] = (start, visible.end())
+    return offsets
 
 
 @lru_cache(4)
 def _plain_copy(tokenizer: Any, size: int) -> Tokenizer:
-    """Kept, since copying is slow. `size` tells when tokens have been added."""
-    backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    """Copy a tokenizer so that it neither cuts, pads nor finds special tokens in a text.
+
+    The copy is kept, since copying is slow. `size` tells when tokens have been added.
+    """
+    backend = Tokenizer.from_str(_without_special_spellings(tokenizer.backend_tokenizer.to_str()))
     backend.no_truncation()
     backend.no_padding()
     backend.encode_special_tokens = True
     return backend
+
+
+def _without_special_spellings(definition: str) -> str:
+    """Respell the special tokens that are ordinary pieces too, as XLM-R's `<mask>` is."""
+    parts = json.loads(definition)
+    model = parts["model"]
+    if model["type"] == "BPE":  # Its pieces come from merges, which don't build special tokens.
+        return definition
+    respelled = {}
+    for token in parts["added_tokens"]:
+        if token["special"] and token["content"] != model.get("unk_token"):
+            respelled[token["content"]] = _UNTYPABLE + token["content"]
+            token["content"] = respelled[token["content"]]
+    entries = model["vocab"].items() if isinstance(model["vocab"], dict) else model["vocab"]
+    model["vocab"] = type(model["vocab"])((respelled.get(p, p), value) for p, value in entries)
+    return json.dumps(parts)
 
 
 def load_tokenizer(name: str) -> Any:
@@ -77,9 +141,11 @@ def load_tokenizer(name: str) -> Any:
                 folder if folder.is_dir() else name, trust_remote_code=False
             )
     except Exception as error:  # `tokenizers` raises a bare Exception.
-        raise UserError(f"Cannot open the tokenizer {name}: {error}") from None
-    if getattr(tokenizer, "backend_tokenizer", None) is None or tokenizer.mask_token_id is None:
-        raise UserError(f"{name} has no fast tokenizer with a mask token.")
+        raise UserError(
+            f"Cannot open the tokenizer {name}: {hub_trouble(error) or error}"
+        ) from None
+    if getattr(tokenizer, "backend_tokenizer", None) is None:
+        raise UserError(f"{name} has no fast tokenizer, which would know its pieces' places.")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise UserError(f"{name} has no vocabulary. Save the tokenizer beside the model.")
     return tokenizer

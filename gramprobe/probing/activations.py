@@ -12,7 +12,6 @@ from gramprobe.errors import UserError
 from gramprobe.messages import progress_bar
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.states import input_states
-from gramprobe.models.tokenising import tokenize
 from gramprobe.storage.cache import cached_folder, mapped_array
 
 
@@ -48,7 +47,7 @@ class Activations:
 
 def readable(model: LanguageModel, texts: Sequence[str]) -> set[str]:
     """The texts that fit the model whole, and in which it sees anything."""
-    tokenised, limit = tokenize(model.tokenizer, texts), model.max_length
+    tokenised, limit = model.pieces(texts), model.max_length
     return {t for t, p in zip(texts, tokenised, strict=True) if len(p.ids) <= limit and p.within()}
 
 
@@ -73,7 +72,7 @@ def pooled_states(model: LanguageModel, readings: Sequence[Reading]) -> Path:
 
 def sentence_activations(model: LanguageModel, texts: Sequence[str]) -> Activations:
     distinct = sorted(set(texts))
-    readings = [Reading(tuple(p.ids), p.within()) for p in tokenize(model.tokenizer, distinct)]
+    readings = [Reading(tuple(p.ids), p.within()) for p in model.pieces(distinct)]
     for text, reading in zip(distinct, readings, strict=True):
         if not reading.positions:
             raise UserError(f"The tokenizer sees nothing in {text!r}.")

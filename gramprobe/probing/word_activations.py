@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from gramprobe.models.language_model import LanguageModel
-from gramprobe.models.tokenising import tokenize
 from gramprobe.probing.activations import Activations, Reading, pooled_states
 from gramprobe.probing.word_tasks import LabelledWord
 
@@ -12,8 +11,10 @@ def word_readings(
     model: LanguageModel, words: Sequence[LabelledWord], masked: bool
 ) -> list[Reading]:
     """One mask stands for the whole word: the number of its pieces could give its ending away."""
+    if masked:
+        model.require_mask("Probing a word behind a mask")
     readings = []
-    for word, pieces in zip(words, tokenize(model.tokenizer, [w.text for w in words]), strict=True):
+    for word, pieces in zip(words, model.pieces([w.text for w in words]), strict=True):
         ids, own = pieces.ids, pieces.within(word.span)
         if masked and own:
             ids, own = [*ids[: own[0]], model.tokenizer.mask_token_id, *ids[own[-1] + 1 :]], own[:1]

@@ -11,12 +11,12 @@ from gramprobe.errors import UserError
 from gramprobe.messages import progress_bar
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.states import input_states
-from gramprobe.models.tokenising import tokenize
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.cache import cached_folder, is_cached, mapped_array
 from gramprobe.syntax.word_features import WordFeatures
 
 Sentences = Sequence[Sequence[str]]
+_POOLING = 2  # In the cache's key. Raise it when the pieces that make up a word change.
 
 
 def layer_count(model: LanguageModel) -> int:
@@ -31,7 +31,7 @@ def encoder_features(
     count = layer_count(model)
     if not -count <= layer < count:
         raise UserError(f"There is no layer {layer}: the encoder has layers 0 to {count - 1}.")
-    inputs, layers = [model.fingerprint(), list(map(list, sentences))], list(range(count))
+    inputs, layers = [model.fingerprint(), list(map(list, sentences)), _POOLING], list(range(count))
     if not every_layer and not is_cached("word-features", [inputs, layers]):
         layers = [layer % count]
     folder = cached_folder(
@@ -43,7 +43,7 @@ def encoder_features(
 def _extract(model: LanguageModel, sentences: Sentences, layers: list[int], folder: Path) -> None:
     windows = list(_windows(model, sentences))
     firsts = [0, *accumulate(map(len, windows))]
-    tokenised = tokenize(model.tokenizer, [" ".join(window) for window in windows])
+    tokenised = model.pieces([" ".join(window) for window in windows])
     stored: list[np.ndarray] = []
     unseen = 0
     passes = input_states(model.network, [pieces.ids for pieces in tokenised])
@@ -72,7 +72,7 @@ def _extract(model: LanguageModel, sentences: Sentences, layers: list[int], fold
 
 def _windows(model: LanguageModel, sentences: Sentences) -> Iterator[Sequence[str]]:
     """Each sentence whole if it fits the encoder, and else halved until its parts do."""
-    limit, tokenised = model.max_length, tokenize(model.tokenizer, list(map(" ".join, sentences)))
+    limit, tokenised = model.max_length, model.pieces(list(map(" ".join, sentences)))
     for words, pieces in zip(sentences, tokenised, strict=True):
         if len(pieces.ids) <= limit:
             yield words

@@ -13,7 +13,6 @@ from gramprobe.messages import progress_bar
 from gramprobe.models.forward import pack_for, packed_states, supports_packing
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.states import filled_batches, finite
-from gramprobe.models.tokenising import tokenize
 from gramprobe.storage.cache import cache_place, read_array, write_array
 from gramprobe.storage.hashing import value_hash
 
@@ -33,7 +32,8 @@ class Aligned:
 
 
 def align(model: LanguageModel, sentences: Sequence[Sequence[str]]) -> list[Aligned]:
-    tokenised = tokenize(model.tokenizer, [" ".join(words) for words in sentences])
+    model.require_mask("Perturbed masking")
+    tokenised = model.pieces([" ".join(words) for words in sentences])
     return [
         Aligned(np.array(pieces.ids, np.int64), pieces.of_words(words))
         for words, pieces in zip(sentences, tokenised, strict=True)
@@ -69,6 +69,7 @@ _Pass = tuple[Aligned, tuple[int, ...]]  # A sentence, and the one or two words 
 
 
 def impact_matrices(model: LanguageModel, sentences: Sequence[Aligned]) -> Iterator[np.ndarray]:
+    model.require_mask("Perturbed masking")
     total = sum(len(s.ids) * _pass_count(s) for s in sentences)
     layers, done = model.network.config.num_hidden_layers + 1, 0
     mixes_lengths = supports_packing(model.network)

@@ -1,0 +1,37 @@
+"""GPT-2's layers on packed sentences, through the `transformers` model's weights."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from torch import Tensor
+from torch.nn import functional
+from transformers.activations import NewGELUActivation
+
+from gramprobe.models.attention import Attention
+from gramprobe.models.packing import Packed
+
+
+def gpt2_layers(
+    decoder: Any, packed: Packed, read_at: Tensor, edit: Callable[[int, Tensor], Tensor]
+) -> Iterator[Tensor]:
+    """Yield each layer's states, the embeddings first; the last layer's at `read_at` alone."""
+    attend = Attention.left_to_right(packed)
+    hidden = edit(0, decoder.drop(decoder.wte(packed.ids) + decoder.wpe(packed.positions)))
+    for number, layer in enumerate(decoder.h, 1):
+        yield hidden
+        own = layer.attn
+        kept = read_at if number == len(decoder.h) else None
+        projected = own.c_attn(layer.ln_1(hidden))
+        context = attend(projected, own.num_heads, own.attn_dropout.p * own.training, kept)
+        hidden = hidden if kept is None else hidden.index_select(0, kept)
+        hidden = hidden + own.resid_dropout(own.c_proj(context))
+        hidden = hidden + _feed_forward(layer.mlp, layer.ln_2(hidden))
+        hidden = edit(number, hidden if kept is None else decoder.ln_f(hidden))
+    yield hidden
+
+
+def _feed_forward(mlp: Any, hidden: Tensor) -> Tensor:
+    """Run a feed-forward block, with one kernel for the GELU that `transformers` spells out."""
+    if not isinstance(mlp.act, NewGELUActivation):
+        return mlp(hidden)
+    return mlp.dropout(mlp.c_proj(functional.gelu(mlp.c_fc(hidden), approximate="tanh")))

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gramprobe.errors import UserError
+from gramprobe.models import next_tokens
+from gramprobe.models.guesses import fill_mask
+from gramprobe.models.loading import load_encoder, load_model, untrained_like
+from gramprobe.models.packing import pack_sharing_prefixes
+from gramprobe.models.scorers import Request, log_likelihoods, scorer_for
+from gramprobe.models.states import input_states
+from gramprobe.probing.word_activations import word_readings
+from gramprobe.syntax.induction.impacts import align
+from tests.tiny_models import CAUSAL, TEXTS, tiny_causal, tiny_tokenizer
+
+
+@torch.no_grad()
+def plain_scores(network, ids):
+    logits = network(torch.tensor([ids])).logits[0, :-1]
+    return logits.log_softmax(-1)[range(len(ids) - 1), ids[1:]].numpy()
+
+
+@pytest.mark.parametrize(
+    ("kind", "pieces"),
+    [*((kind, "bytes") for kind in CAUSAL), ("llama", "sentencepiece"), ("gpt2", "wordpiece")],
+)
+def test_left_to_right_scores_and_states_equal_a_plain_calculation(kind, pieces):
+    model = tiny_causal(kind, tiny_tokenizer(pieces))
+    texts = [*TEXTS, TEXTS[0], ""]
+    plain = [[0, *model.tokenizer(text, add_special_tokens=False).input_ids] for text in texts]
+    assert [each.ids for each in model.pieces(texts)] == plain
+    requests = [Request(p, scorer_for(model).positions(p)) for p in model.pieces(texts)]
+    expected = [plain_scores(model.network, ids).sum() for ids in plain]
+    np.testing.assert_allclose(log_likelihoods(model, requests, False), expected, atol=2e-4)
+    for number, states in input_states(model.network, plain):
+        output = model.network(torch.tensor([plain[number]]), output_hidden_states=True)
+        np.testing.assert_allclose(states, torch.stack(output.hidden_states, 2)[0].data, atol=1e-4)
+
+
+@settings(max_examples=20)
+@given(st.sets(st.lists(st.integers(4, 6), min_size=2, max_size=9).map(tuple), max_size=25))
+def test_sharing_prefixes_changes_no_score_wherever_the_batches_are_cut(inputs):
+    network = tiny_causal().network
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(next_tokens, "_BATCH_TOKENS", 30)
+        patch.setattr(next_tokens, "_BATCH_LOGITS", 7 * 280)
+        found = dict(next_tokens.token_log_probabilities(network, inputs))
+    assert set(found) == inputs
+    for ids, scores in found.items():
+        np.testing.assert_allclose(scores, plain_scores(network, list(ids)), atol=1e-4)
+
+
+def test_each_distinct_prefix_is_read_once():
+    packed, kept_as = pack_sharing_prefixes([(0, 5, 6), (0, 5, 7, 6), (0, 8)])
+    assert packed.ids.tolist() == [0, 5, 6, 7, 6, 8]
+    assert kept_as.tolist() == [0, 1, 2, 0, 1, 3, 4, 0, 5]
+
+
+def test_a_span_is_scored_to_the_texts_end_only_from_left_to_right():
+    text, span = "The cats sleep.", (4, 8)
+    for is_decoder, scored in ((True, " cats sleep."), (False, " cats")):
+        model = tiny_causal("bert", is_decoder=is_decoder)
+        [pieces] = model.pieces([text])
+        positions = scorer_for(model).positions(pieces, span)
+        assert model.tokenizer.decode([pieces.ids[at] for at in positions]) == scored
+    model = tiny_causal()
+    [pieces] = model.pieces([text])
+    [found] = log_likelihoods(model, [Request(pieces, [2, 3])], True)
+    assert found == pytest.approx(plain_scores(model.network, pieces.ids)[1:3].sum(), abs=1e-4)
+
+
+@pytest.mark.parametrize(("is_decoder", "objective"), [(True, "causal"), (False, "masked")])
+def test_a_type_with_both_heads_opens_as_it_was_saved(tmp_path, is_decoder, objective):
+    saved = tiny_causal("bert", is_decoder=is_decoder)
+    saved.export(tmp_path / "model")
+    model = load_model(tmp_path / "model", "cpu")
+    assert model.objective == load_encoder(tmp_path / "model", "cpu").objective == objective
+    assert type(untrained_like(model).network) is type(saved.network)
+    assert model.fingerprint() != tiny_causal("bert", is_decoder=not is_decoder).fingerprint()
+
+
+def test_a_model_without_its_head_gives_states_but_no_scores(tmp_path):
+    model = tiny_causal("llama")
+    model.network.base_model.save_pretrained(tmp_path)
+    model.tokenizer.save_pretrained(tmp_path)
+    with pytest.raises(UserError, match=r"lm_head\.weight\. They would be random"):
+        load_model(tmp_path, "cpu")
+    assert load_encoder(tmp_path, "cpu").objective == "causal"
+
+
+def test_a_decoder_that_sees_later_tokens_is_refused():
+    with pytest.raises(UserError, match="see later ones"):
+        tiny_causal("bert-generation", intermediate_size=32, is_decoder=False)
+
+
+def test_what_needs_a_mask_says_so():
+    model = tiny_causal()
+    for call in (
+        lambda: fill_mask(model, "The [MASK]."),
+        lambda: align(model, [["The", "cat"]]),
+        lambda: word_readings(model, [], masked=True),
+    ):
+        with pytest.raises(UserError, match="needs a masked language model"):
+            call()
