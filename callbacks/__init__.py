@@ -3,7 +3,7 @@
 from gramprobe.lazy_exports import lazy_exports
 
 _HOMES = {
-    "Agreement": ".agreement",
+    "Agreement": ".shipped_measures",
     "Attack": ".attack",
     "BestEpochs": ".best_epochs",
     "Checkpoints": ".checkpoints",
@@ -12,7 +12,7 @@ _HOMES = {
     "FinalCheckpoint": ".final_checkpoint",
     "ProbeScores": ".probe_scores",
     "Progress": ".progress",
-    "PseudoPerplexity": ".pseudo_perplexity",
+    "PseudoPerplexity": ".shipped_measures",
     "TrainingLog": ".training_log",
     "TreeScores": ".tree_scores",
 }

@@ -1,16 +1,14 @@
 """Fill-mask examples during training."""
 
-from typing import Any
-
 from lightning.pytorch import Trainer
 
-from callbacks.measure import Measure
+from callbacks.measure import Examination
 from gramprobe.models.guesses import PAPER_EXAMPLES, fill_mask
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.results.files import Row
 
 
-class FillMask(Measure):
+class FillMask(Examination):
     """The model's best guesses in a few sentences.
 
     Args:
@@ -21,7 +19,8 @@ class FillMask(Measure):
     def __init__(self, texts: list[str] | None = None, top: int = 3) -> None:
         self.texts, self.top = texts or list(PAPER_EXAMPLES), top
 
-    def measure(self, trainer: Trainer, model: LanguageModel, data: Any) -> list[Row]:
+    def rows(self, trainer: Trainer, model: LanguageModel) -> list[Row]:
+        """Give a row for each guess."""
         row = {"task": "fill_mask", "metric": "probability"}
         return [
             {**row, "text": text, "rank": rank, "guess": guess, "value": probability}

@@ -9,11 +9,12 @@ from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
 from gramprobe.results.files import Row, read_results, write_results
+from gramprobe.results.items import write_items
 from gramprobe.storage.atomic import write_text
 
 
 class RunLog(Logger):
-    """Keeps `metrics.csv` (step, metric, value) and `results.csv` in `folder`.
+    """Keeps `metrics.csv` (step, metric, value), `results.csv` and `items.csv` in `folder`.
 
     Args:
         folder: Where the files go.
@@ -27,6 +28,7 @@ class RunLog(Logger):
         self._metrics, self._results = folder / "metrics.csv", folder / "results.csv"
         self.folder, self._model = folder, model
         self.rows: list[Row] = []
+        self._items: list[Row] = []
         self._rewind(-1 if resumed_at is None else resumed_at)
 
     @property
@@ -57,5 +59,12 @@ class RunLog(Logger):
 
     @rank_zero_only
     def log_results(self, rows: Sequence[Row]) -> None:
+        """Add rows to `results.csv`."""
         self.rows += [{"model": self._model, **row} for row in rows]
         write_results(self._results, self.rows)
+
+    @rank_zero_only
+    def log_items(self, items: Sequence[Row]) -> None:
+        """Add rows to `items.csv`."""
+        self._items += [{"model": self._model, **item} for item in items]
+        write_items(self.folder, self._items)

@@ -8,6 +8,9 @@ from gramprobe.lazy_exports import lazy_exports
 _HOMES = {
     "Result": ".results.result",
     "UserError": ".errors",
+    "agreement": ".api.agreement",
+    "fill_mask": ".api.fill_mask",
+    "score": ".api.score",
     "load_model": ".models.loading",
     "load_result": ".results.result",
     "show_progress": ".messages",

@@ -2,11 +2,14 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 _LOG = logging.getLogger("gramprobe")
+# What the public function that is running has cautioned of so far.
+CAUTIONS: ContextVar[Sequence[str]] = ContextVar("cautions", default=())
 
 
 class _ToStandardError(logging.Handler):
@@ -56,6 +59,7 @@ def announce(message: str) -> None:
 
 def caution(message: str) -> None:
     """Say something that bears on a result, such as a guess. It joins that result's notes."""
+    _keep(message)
     _LOG.warning(message)
 
 
@@ -63,17 +67,17 @@ def caution(message: str) -> None:
 def gathered_cautions() -> Iterator[list[str]]:
     """Yield a list that receives the block's cautions."""
     said: list[str] = []
-
-    def keep(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.WARNING:
-            said.append(record.getMessage())
-        return True
-
-    _LOG.addFilter(keep)
+    token = CAUTIONS.set(said)
     try:
         yield said
     finally:
-        _LOG.removeFilter(keep)
+        CAUTIONS.reset(token)
+        _keep(*said)
+
+
+def _keep(*messages: str) -> None:
+    if isinstance(said := CAUTIONS.get(), list):
+        said += messages
 
 
 def progress_bar(*arguments: Any, wanted: bool = True, **options: Any) -> Any:

@@ -18,8 +18,7 @@ from gramprobe.corpus.wordpiece import train_wordpiece
 from gramprobe.errors import UserError
 from gramprobe.interventions.inflect.rules import PAPER_RULE
 from gramprobe.interventions.inflect.settings import Spoiling
-from gramprobe.measures.balanced import balanced_pairs
-from gramprobe.measures.pairs import Pair
+from gramprobe.measures.measure import Materials
 from gramprobe.measures.target import Target
 from gramprobe.models.tokenising import load_tokenizer, tokenize
 from gramprobe.stats.randomness import seed_or_global
@@ -121,11 +120,15 @@ class PretrainingData(LightningDataModule):
     def agreement_treebank(self) -> Treebank:
         return read_treebank(self.treebank or synthetic_treebank(), self.encoding)
 
-    def agreement_pairs(
-        self, per_value: int | None = None, target: Target | None = None
-    ) -> list[Pair]:
-        return balanced_pairs(
-            self.agreement_treebank, per_value, target or self.target, self.paradigms
+    @property
+    def materials(self) -> Materials:
+        """What the run's measures may read."""
+        return Materials(
+            held_out=lambda: self.prepared.held_out,
+            treebank=lambda: self.agreement_treebank,
+            target=self.target,
+            paradigms=self.paradigms,
+            encoding=self.encoding,
         )
 
     def check(self) -> list[Source]:

@@ -1,28 +1,33 @@
 """Pseudo-log-likelihood of sentences, and pseudo-perplexity of a corpus."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
-import numpy as np
-
-from gramprobe.errors import UserError
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.pseudo_likelihood import Request, pseudo_log_likelihoods
 from gramprobe.models.tokenising import tokenize
-from gramprobe.stats.intervals import Estimate, bootstrap_ratio
+from gramprobe.results.files import Row
 from gramprobe.text.normalising import normalise
 from gramprobe.text.words import count_words
 
 
 @dataclass(frozen=True)
 class SentenceScore:
-    """`pll` is a natural logarithm, and None for a sentence past the model's length."""
+    """A sentence's log-likelihood: a natural logarithm, or None past the model's length."""
 
     text: str
     pll: float | None
     subwords: int
     words: int
     unknown: int
+
+    def item(self) -> Row:
+        """Give the sentence as an item of perplexity, whose `score` is the loss per subword."""
+        if self.pll is None or not self.subwords:
+            reason = "too long for the model" if self.subwords else "blank to the model"
+            return {**asdict(self), "score": None, "weight": None, "left_out": reason}
+        loss = -self.pll / self.subwords
+        return {**asdict(self), "score": loss, "weight": self.subwords, "left_out": None}
 
 
 def score_sentences(
@@ -47,15 +52,3 @@ def score_sentences(
         )
         for text, pieces, pll in zip(texts, tokenised, sums, strict=True)
     ]
-
-
-def pseudo_perplexities(scores: Sequence[SentenceScore]) -> dict[str, Estimate]:
-    """exp(−sum / N) over all scored sentences, for N = subwords and N = words."""
-    scored = [(-s.pll, s.subwords, s.words) for s in scores if s.pll is not None and s.subwords]
-    if not any(words for _, _, words in scored):
-        raise UserError("Nothing to score: every line has no words or is too long for the model.")
-    losses, subwords, words = np.array(scored).T
-    return {
-        "pppl": bootstrap_ratio(losses, subwords).exp(),
-        "pppl_per_word": bootstrap_ratio(losses, words).exp(),
-    }

@@ -1,11 +1,12 @@
 """Minimal pairs, and the files that hold them."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from gramprobe.errors import UserError
+from gramprobe.results.items import beside
 from gramprobe.text.decoding import read_lines
 from gramprobe.text.delimited import read_rows
 from gramprobe.text.files import TextFile
@@ -41,6 +42,7 @@ class Pair:
     bad: Choice
     item: int
     contrast: tuple[str, str] | None = None
+    columns: Mapping[str, Any] = field(default_factory=dict, compare=False)  # The input's own.
 
 
 def read_pairs(files: Sequence[TextFile], encoding: str | None = None) -> list[Pair]:
@@ -55,10 +57,35 @@ def read_pairs(files: Sequence[TextFile], encoding: str | None = None) -> list[P
             texts = [normalise(str(row[name] or "")) for name in _columns(row)]
             if not texts or not all(texts):
                 raise UserError(f"{file}:{line}: a pair needs both {_EXPECTED[0]}.")
-            pairs.append(Pair(Choice(texts[0]), Choice(texts[1]), len(pairs)))
+            columns = beside({"file": str(file), "line": line}, _others(row))
+            pairs.append(Pair(Choice(texts[0]), Choice(texts[1]), len(pairs), None, columns))
     if not pairs:
         raise UserError(f"{files[0]} is empty: it has no pairs.")
     return pairs
+
+
+def given_pairs(given: Iterable[Any]) -> list[Pair]:
+    """Make pairs of (good, bad) sentences, or of mappings with the columns that a file has."""
+    pairs = []
+    for number, each in enumerate(given, 1):
+        if isinstance(each, Mapping):
+            texts, columns = [each[name] for name in _columns(each)], _others(each)
+        else:
+            texts, columns = list(each) if isinstance(each, Iterable) else [], {}
+        if isinstance(each, str) or len(texts) != 2 or not all(isinstance(t, str) for t in texts):
+            raise UserError(
+                f"Pair number {number} is {each!r:.200}. A pair is (good, bad), or a row with the "
+                f"columns {_EXPECTED[0]}."
+            )
+        good, bad = (Choice(normalise(text)) for text in texts)
+        pairs.append(Pair(good, bad, number - 1, None, columns))
+    if not pairs:
+        raise UserError("There are no pairs: the list is empty.")
+    return pairs
+
+
+def _others(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if name and name not in _columns(row)}
 
 
 def _columns(names: Any) -> tuple[str, ...]:

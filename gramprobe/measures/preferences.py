@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
 
 import numpy as np
 
@@ -11,12 +12,17 @@ from gramprobe.measures.pairs import Pair
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.pseudo_likelihood import Request, pseudo_log_likelihoods
 from gramprobe.models.tokenising import tokenize
-from gramprobe.stats.intervals import Estimate, bootstrap_ratio, wilson
+from gramprobe.results.files import Row
+from gramprobe.results.items import beside
+from gramprobe.stats.intervals import Estimate, bootstrap_ratio
+
+Scores = tuple[float, float]  # Of a pair's good and bad member; NaN where it is not scored.
+TOO_LONG = "too long for the model"
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """`earned` and `weights` are sums for each sentence, for paired tests between models."""
+    """A test's outcome, with `earned` and `weights` summed by sentence for paired comparisons."""
 
     accuracy: Estimate
     baseline: float
@@ -26,24 +32,58 @@ class Agreement:
     weights: np.ndarray
 
 
+def pair_scores(
+    model: LanguageModel, pairs: Sequence[Pair], progress: bool = False, within_word: bool = True
+) -> list[Scores]:
+    """Give the log-likelihoods of each pair's members, unless the pair is too long or degenerate."""
+    requests = _requests(model, pairs)
+    is_sound = np.repeat([not flaw for flaw in _flaws(model, pairs, requests)], 2)
+    # Equal inputs are scored once, so that rounding can't break a true tie.
+    keys = [(tuple(request.pieces.ids), tuple(request.positions)) for request in requests]
+    distinct = {key: requests[at] for at, key in enumerate(keys) if is_sound[at]}
+    sums = pseudo_log_likelihoods(model, list(distinct.values()), within_word, progress)
+    if not np.isfinite(sums).all():
+        raise UserError("The model gives scores that are not numbers: its training diverged.")
+    known = dict(zip(distinct, sums.tolist(), strict=True))
+    scores = [known[key] if sound else np.nan for key, sound in zip(keys, is_sound, strict=True)]
+    return list(zip(scores[::2], scores[1::2], strict=True))
+
+
 def pair_outcomes(
     model: LanguageModel, pairs: Sequence[Pair], progress: bool = False
 ) -> list[float]:
-    """1 where the good member scores higher, 0.5 for a tie, NaN for a pair that is too long."""
-    requests = _requests(model, pairs)
-    limit = model.max_length
-    fits = [len(request.pieces.ids) <= limit for request in requests]
-    # Equal inputs are scored once, so that rounding can't break a true tie.
-    keys = [(tuple(request.pieces.ids), tuple(request.positions)) for request in requests]
-    distinct = {key: requests[at] for at, key in enumerate(keys) if fits[at]}
-    sums = pseudo_log_likelihoods(model, list(distinct.values()), True, progress)
-    if not np.isfinite(sums).all():
-        raise UserError("The model gives scores that are not numbers: its training diverged.")
-    scores = dict(zip(distinct, sums, strict=True))
-    return list(_wins(np.array([scores.get(key, np.nan) for key in keys])))
+    """Give 1 where the good member scores higher, 0.5 for a tie, and NaN for an unscored pair."""
+    return list(_wins(np.ravel(pair_scores(model, pairs, progress))))
+
+
+def pair_rows(model: LanguageModel, pairs: Sequence[Pair], scores: Sequence[Scores]) -> list[Row]:
+    """Give an item row for each pair. One that is left out has no `score`, and says why."""
+    outcomes = _wins(np.ravel(scores))
+    weights = _weights(pairs, ~np.isnan(outcomes))
+    kept = np.flatnonzero(weights).tolist()
+    blind = _frequency_outcomes(model, [pairs[at] for at in kept]).tolist() if kept else []
+    baselines, flaws = dict(zip(kept, blind, strict=True)), _flaws(model, pairs)
+    rows = []
+    for at, pair in enumerate(pairs):
+        is_kept = at in baselines
+        row = {
+            "text": pair.good.text,
+            "bad": pair.bad.text,
+            "score": float(outcomes[at]) if is_kept else None,
+            "good_score": scores[at][0] if is_kept else None,
+            "bad_score": scores[at][1] if is_kept else None,
+            "baseline": baselines.get(at),
+            "left_out": None if is_kept else flaws[at] or "its mirror image is left out",
+        }
+        if pair.contrast:
+            row |= {"weight": float(weights[at]), "cluster": pair.item}
+            row |= {"good_form": pair.contrast[0], "bad_form": pair.contrast[1]}
+        rows.append(beside(row, pair.columns))
+    return rows
 
 
 def summarise(model: LanguageModel, pairs: Sequence[Pair], outcomes: Sequence[float]) -> Agreement:
+    """Weigh the pairs' outcomes, beside those of a scorer that is blind to context."""
     scored = ~np.isnan(outcomes)
     weights = _weights(pairs, scored)
     kept = np.flatnonzero(weights).tolist()
@@ -53,11 +93,8 @@ def summarise(model: LanguageModel, pairs: Sequence[Pair], outcomes: Sequence[fl
     blind = _frequency_outcomes(model, [pairs[at] for at in kept])
     _, items = np.unique([pairs[at].item for at in kept], return_inverse=True)
     earned, item_weights = np.bincount(items, weights * wins), np.bincount(items, weights)
-    balanced = pairs[0].contrast is not None
     return Agreement(
-        accuracy=bootstrap_ratio(earned, item_weights)
-        if balanced
-        else wilson(wins.sum(), len(wins)),
+        accuracy=bootstrap_ratio(earned, item_weights),
         baseline=round(float(np.average(blind, weights=weights)), 12),
         pairs=len(kept),
         left_out=len(pairs) - len(kept),
@@ -70,6 +107,39 @@ def _requests(model: LanguageModel, pairs: Sequence[Pair]) -> list[Request]:
     choices = [choice for pair in pairs for choice in (pair.good, pair.bad)]
     tokenised = tokenize(model.tokenizer, [choice.text for choice in choices])
     return [Request(p, p.within(c.span)) for p, c in zip(tokenised, choices, strict=True)]
+
+
+def _flaws(
+    model: LanguageModel, pairs: Sequence[Pair], requests: Sequence[Request] | None = None
+) -> list[str | None]:
+    """Say for each pair why a score of it would mean nothing, or None if it is sound."""
+    requests = _requests(model, pairs) if requests is None else requests
+    limit, unknown = model.max_length, model.tokenizer.unk_token_id
+
+    def flaw(pair: Pair, good: Request, bad: Request) -> str | None:
+        if not (good.positions and bad.positions):
+            return "an empty sentence"
+        if pair.good.text == pair.bad.text:
+            return "identical sentences"
+        if good.pieces.ids == bad.pieces.ids:
+            return "tokenised alike"
+        if unknown in _critical_tokens(pair, good, bad):
+            return "an unknown critical word"
+        return TOO_LONG if max(len(good.pieces.ids), len(bad.pieces.ids)) > limit else None
+
+    return list(map(flaw, pairs, requests[::2], requests[1::2]))
+
+
+def _critical_tokens(pair: Pair, good: Request, bad: Request) -> list[int]:
+    """List the tokens of the stretch in which a pair's members differ."""
+    first, second = pair.good.text, pair.bad.text
+    start = len(commonprefix([first, second]))
+    tail = len(commonprefix([first[start:][::-1], second[start:][::-1]]))
+    return [
+        request.pieces.ids[at]
+        for request, text in ((good, first), (bad, second))
+        for at in request.pieces.within((start, len(text) - tail))
+    ]
 
 
 def _wins(scores: np.ndarray) -> np.ndarray:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from gramprobe.reporting.drawing import add_legend, baseline, curve, look, panels
-from gramprobe.reporting.numbers import number, with_interval
 from gramprobe.reporting.parts import Figure, Table
 from gramprobe.results.files import Row
+from gramprobe.results.numbers import number, with_interval
 from gramprobe.results.query import Results
 
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from gramprobe.reporting.numbers import number, with_interval
 from gramprobe.reporting.parts import Table, p_value
 from gramprobe.results.files import Row
+from gramprobe.results.numbers import number, with_interval
 from gramprobe.results.query import Results
 from gramprobe.stats.repeats import ALPHA, holm
 

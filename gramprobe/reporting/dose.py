@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from gramprobe.reporting.colours import ARM_COLOURS
 from gramprobe.reporting.drawing import add_legend, baseline, curve, panels
-from gramprobe.reporting.numbers import number, with_interval
 from gramprobe.reporting.parts import Figure, Table
+from gramprobe.results.numbers import number, with_interval
 from gramprobe.results.query import Results
 
 

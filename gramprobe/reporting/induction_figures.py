@@ -9,8 +9,8 @@ from matplotlib.figure import Figure as Drawing
 from gramprobe.reporting.colours import ARM_COLOURS, GREY
 from gramprobe.reporting.drawing import add_legend, baseline, curve, panels
 from gramprobe.reporting.induction_tables import set_name
-from gramprobe.reporting.numbers import with_interval
 from gramprobe.reporting.parts import Figure
+from gramprobe.results.numbers import with_interval
 from gramprobe.results.query import Results
 
 _FOUND, _MISSED = ARM_COLOURS["good"], ARM_COLOURS["broken"]

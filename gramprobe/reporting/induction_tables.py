@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from gramprobe.reporting.numbers import number, with_interval
 from gramprobe.reporting.parts import Table
+from gramprobe.results.numbers import number, with_interval
 from gramprobe.results.query import Results
 
 _INTERVALS = "Intervals are 95%, from a bootstrap over sentences."

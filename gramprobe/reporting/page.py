@@ -22,12 +22,12 @@ from gramprobe.reporting.drawing import STYLE
 from gramprobe.reporting.induction_figures import induction_figures
 from gramprobe.reporting.induction_tables import induction_tables
 from gramprobe.reporting.latex import to_latex
-from gramprobe.reporting.numbers import SYNTHETIC_NOTE
 from gramprobe.reporting.parts import Figure, Marked, Table
 from gramprobe.reporting.rh_figures import rh_figures
 from gramprobe.reporting.rh_tables import rh_tables
 from gramprobe.reporting.verdict import verdict, verdict_table
 from gramprobe.results.files import write_table
+from gramprobe.results.numbers import SYNTHETIC_NOTE
 from gramprobe.results.query import Results
 from gramprobe.storage.atomic import whole_file, write_text
 

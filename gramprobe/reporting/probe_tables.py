@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from gramprobe.reporting.numbers import number, with_interval
 from gramprobe.reporting.parts import Table, p_value
+from gramprobe.results.numbers import number, with_interval
 from gramprobe.results.query import Results
 
 INTERVALS = "Intervals are 95%, over test sentences and seeds."

@@ -5,9 +5,9 @@ from typing import Any
 
 from gramprobe.reporting.colours import GREY, OTHER_COLOURS
 from gramprobe.reporting.drawing import add_legend, baseline, curve, dots, panels
-from gramprobe.reporting.numbers import with_interval
 from gramprobe.reporting.parts import Figure
 from gramprobe.reporting.rh_tables import DECODER_NAMES, MEASURE_NAMES, decoders
+from gramprobe.results.numbers import with_interval
 from gramprobe.results.query import Results
 
 _PASSES_CONTROL = 0.95

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gramprobe.reporting.numbers import with_interval
 from gramprobe.reporting.parts import Table
+from gramprobe.results.numbers import with_interval
 from gramprobe.results.query import Results
 
 MEASURE_NAMES = {

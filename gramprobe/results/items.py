@@ -15,6 +15,19 @@ ITEMS = "items.csv"
 ITEM_COLUMNS = ("model", "step", "task", "item", "text")
 # These stay text even where every cell looks like a number.
 _TEXT = ("model", "task", "text", "good", "bad", "word", "token", "guess", "label")
+# Summaries read these, so an input's column of such a name must not pass for ours.
+_MEANINGFUL = {
+    "model",
+    "step",
+    "task",
+    "text",
+    "score",
+    "weight",
+    "cluster",
+    "baseline",
+    "left_out",
+    "seed",
+}
 _VERSION = "items_format"  # Users' own tables often have a column named `format`.
 
 
@@ -26,8 +39,9 @@ def item_header(rows: Sequence[Mapping[str, Any]]) -> list[str]:
 def beside(own: Mapping[str, Any], carried: Mapping[str, Any]) -> dict[str, Any]:
     """Join our columns and the input's. One whose name is taken gets `input_` before it."""
     row = dict(own)
-    for name, value in carried.items():
-        while name in row:
+    for given, value in carried.items():
+        name = str(given)
+        while name in row or name in _MEANINGFUL:
             name = f"input_{name}"
         row[name] = value
     return row

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gramprobe.errors import UserError
+from gramprobe.messages import CAUTIONS
 from gramprobe.results.about import ABOUT, about_row, write_about
 from gramprobe.results.files import COLUMNS, Row, read_results, write_results
 from gramprobe.results.items import item_header, read_items, write_items
@@ -85,11 +86,11 @@ def stored(result: Result, out: str | Path | None) -> Result:
     """Write a quick command's result into `out`, if one is given, and return it."""
     if out is None:
         return result
-    folder = Path(out).expanduser()
+    folder, notes = Path(out).expanduser(), dict.fromkeys([*CAUTIONS.get(), *result.notes])
     with sole_writer(folder):
         require_free(folder)
         write_items(folder, result._items or [])
-        write_about(folder, [], {}, [about_row("note", note) for note in result.notes])
+        write_about(folder, [], {}, [about_row("note", note) for note in notes])
         write_results(folder / "results.csv", result._rows)
     return Result(result._rows, result._items, result.details, result.notes, folder.resolve())
 

@@ -7,7 +7,6 @@ from functools import lru_cache
 import numpy as np
 
 RESAMPLES = 2000
-_Z = 1.959963984540054
 _MOST_CELLS = 1 << 22
 
 
@@ -65,7 +64,11 @@ def _draws(size: int, rows: int, seed: int) -> np.ndarray:
 
 def wilson(successes: float, trials: int) -> Estimate:
     """Wilson's interval for a proportion, which stays honest at 0, at 1 and for few trials."""
-    share, spread = float(successes) / trials, _Z**2 / trials
-    centre = (share + spread / 2) / (1 + spread)
-    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-    return Estimate(share, max(centre - half, 0.0), min(centre + half, 1.0), trials)
+    from scipy.stats import binomtest  # Imported late, since it takes the light commands a second.
+
+    test = binomtest(0, trials)
+    test.k = float(
+        successes
+    )  # A tie counts one half, which the interval allows and the test doesn't.
+    low, high = test.proportion_ci(method="wilson")
+    return Estimate(test.k / trials, float(low), float(high), trials)

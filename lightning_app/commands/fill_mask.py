@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from lightning_app.commands.options import MODEL_HELP, add_device, positive
+from gramprobe.api.fill_mask import fill_mask
+from lightning_app.commands.options import MODEL_HELP, add_device, given, positive
 from lightning_app.output import note_if_synthetic, print_table
 
 
@@ -16,19 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
-    from gramprobe.models.guesses import fill_mask
-    from gramprobe.models.loading import load_model
-
-    models, synthetic = [], False
-    for name in options.model:
-        model = load_model(name, options.device)
-        masks = [
-            [{"token": token, "probability": probability} for token, probability in guesses]
-            for guesses in fill_mask(model, options.text, options.top)
-        ]
-        models.append({"model": name, "masks": masks})
-        synthetic |= model.synthetic
-    return {"text": options.text, "models": models, "synthetic": synthetic}
+    return fill_mask(**given(options)).details
 
 
 def show(result: dict[str, Any]) -> None:

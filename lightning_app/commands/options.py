@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from typing import Any
 
 from gramprobe.probing.task import MIN_CLASS
 
@@ -58,3 +60,14 @@ def add_config(parser: ArgumentParser, recipe: str) -> None:
 
 def recipe_arguments(options: Namespace) -> list[str]:
     return [*(f"--config={file}" for file in options.config), *options.recipe_keys]
+
+
+def add_results_folder(parser: ArgumentParser) -> None:
+    """Add the `--out` of a command that needs no folder."""
+    parser.add_argument("--out", type=Path, help="a folder for results.csv and items.csv")
+
+
+def given(options: Namespace, *apart: str) -> dict[str, Any]:
+    """Give the flags as the function's arguments of the same names."""
+    own = ("json", "recipe_keys", *apart)
+    return {name: value for name, value in vars(options).items() if name not in own}

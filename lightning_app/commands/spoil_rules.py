@@ -9,7 +9,7 @@ from gramprobe.interventions.inflect.audit import audit_rule
 from gramprobe.interventions.inflect.rules import find_rule, shipped_rules
 from gramprobe.interventions.inflect.settings import russian_census
 from gramprobe.interventions.inflect.spoiler import Spoiler
-from gramprobe.reporting.numbers import with_interval
+from gramprobe.results.numbers import with_interval
 from gramprobe.stats.intervals import wilson
 from gramprobe.treebanks.ud import read_treebank
 from lightning_app.output import note_if_synthetic, print_table

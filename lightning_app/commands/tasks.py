@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gramprobe.probing.collection import SYNTHETIC_FILE, collect_tasks
-from gramprobe.reporting.numbers import SYNTHETIC_NOTE
+from gramprobe.results.numbers import SYNTHETIC_NOTE
 from gramprobe.storage.atomic import write_text
 from gramprobe.text.senteval import write_senteval
 from lightning_app.commands.options import add_encoding, add_task_choice

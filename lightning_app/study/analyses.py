@@ -1,15 +1,16 @@
 """The stages that follow training. Each is skipped while its results are current."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Sequence
 
-from gramprobe.measures.pairs import Pair
+from gramprobe.measures.measure import Measure
 from gramprobe.messages import announce
 from gramprobe.probing.causal_analysis.analysis import Causal, run_causal
 from gramprobe.probing.collection import TaskCollection
 from gramprobe.probing.neuron_analysis.analysis import Analysis, run_analysis
 from gramprobe.probing.word_tasks import TooFewWords
 from gramprobe.results.files import write_results
+from gramprobe.results.items import write_items
 from gramprobe.results.query import load_results
 from gramprobe.storage.manifest import MANIFEST
 from lightning_app.stack_trainer import StackTrainer
@@ -19,13 +20,14 @@ from lightning_app.study.dose import dose_rows
 from lightning_app.study.scoring import score_runs
 
 
-def score(study: Study, tests: Mapping[str, list[Pair]], inputs: object, device: str) -> None:
+def score(study: Study, measures: Sequence[Measure], inputs: object, device: str) -> None:
+    """Take every measure of every run."""
     output = study.out / "scores" / "results.csv"
     if not is_current(output, inputs):
         with stage(study.out, "score"):
-            names = {task: target.description for task, target in study.targets.items()}
-            rows = score_runs(study.runs, tests, device)
-            write_results(output, [{**row, "detail": names.get(row["task"])} for row in rows])
+            rows, items = score_runs(study.runs, measures, device)
+            write_items(output.parent, items)
+            write_results(output, rows)
             mark_current(output, inputs)
 
 

@@ -2,6 +2,9 @@
 
 import shutil
 
+from gramprobe.measures.measure import prepare
+from gramprobe.measures.pair_tests import Agreement, PairTest
+from gramprobe.measures.perplexity import Perplexity
 from gramprobe.models.checkpoint_files import checkpoints_in
 from gramprobe.probing.collection import collect_tasks
 from gramprobe.probing.treebank_tasks import PAPER_TASKS
@@ -28,8 +31,13 @@ def conduct(study: Study, plan_only: bool = False) -> None:
     data = runs[0].cli.datamodule
     for run in runs:
         run.cli.datamodule.check()
-    tests = {task: data.agreement_pairs(None, target) for task, target in study.targets.items()}
-    tests |= study.pairs
+    tests = [
+        Perplexity(),
+        *(Agreement(None if t == "agreement" else str(g)) for t, g in study.targets.items()),
+        *(PairTest(t, p) for t, p in study.pairs.items()),
+    ]
+    for test in tests:
+        prepare(test, data.materials)
     tasks = collect_tasks(data.treebank, [*PAPER_TASKS, study.category], encoding=data.encoding)
     on_gpus = trains_on_gpus(runs[0].cli)
     slots = share_out(study.devices, len(runs), on_gpus, len(ARMS))

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from gramprobe.collector import uncollected
 from gramprobe.errors import UserError
-from gramprobe.reporting.numbers import with_interval
 from gramprobe.results.files import read_results
+from gramprobe.results.numbers import with_interval
 from gramprobe.storage.manifest import read_manifest
 from lightning_app.output import note_if_synthetic, print_json, print_table
 from lightning_app.training.arguments import lightning_arguments

@@ -57,12 +57,12 @@ def test_the_agreeing_form_is_the_good_one(tmp_path):
     }
 
 
-def test_outcomes_follow_within_word_scores_with_ties_and_long_pairs_marked(model):
+def test_outcomes_follow_within_word_scores_and_unsound_pairs_get_none(model):
     texts = [("Новая книга.", "Новый книга."), ("Новый книга.", "Новая книга.")]
     texts += [("Кот ☃.", "Кот ☂."), ("кот " * 99, "кот")]
     pairs = [Pair(Choice(good), Choice(bad), n) for n, (good, bad) in enumerate(texts)]
     first, second = (score.pll for score in score_sentences(model, texts[0], within_word=True))
-    expected = [first > second, second > first, 0.5, np.nan]
+    expected = [first > second, second > first, np.nan, np.nan]
     np.testing.assert_array_equal(pair_outcomes(model, pairs), expected)
 
 

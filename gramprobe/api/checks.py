@@ -1,0 +1,25 @@
+"""Checks of arguments that several public functions share."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from gramprobe.errors import UserError
+
+
+def require_counts(**counts: Any) -> None:
+    """Refuse a count that is given and is not a whole number above 0."""
+    for name, count in counts.items():
+        if count is not None and not (isinstance(count, Integral) and int(count) > 0):
+            raise UserError(f"`{name}` is a whole number above 0, not {count!r}.")
+
+
+def as_strings(given: str | Path | Iterable[str | Path] | None) -> list[str]:
+    """Give one name or path, several or none as a list."""
+    return [str(given)] if isinstance(given, str | Path) else list(map(str, given or ()))
+
+
+def as_string(given: str | Path | None) -> str | None:
+    """Give a path as text, if there is one."""
+    return None if given is None else str(given)

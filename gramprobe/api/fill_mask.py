@@ -1,0 +1,51 @@
+"""`gp.fill_mask`."""
+
+from typing import Any
+
+from gramprobe.api.checks import require_counts
+from gramprobe.api.models import Models, by_name, opened, with_tokenizer
+from gramprobe.api.public import public
+from gramprobe.results.result import Result
+
+
+@public
+def fill_mask(
+    text: str, model: Models, *, tokenizer: Any = None, top: int = 5, device: str | None = None
+) -> Result:
+    """Give the best guesses of one or more masked models for each `[MASK]` in a text.
+
+    Args:
+        text: A sentence with `[MASK]` in it, whatever the model's own mask token is.
+        model: A model, a list of them, or a mapping from names to models.
+        tokenizer: The tokenizer of a `transformers` model.
+        top: Guesses for each mask.
+        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+
+    Example:
+        >>> gp.fill_mask("Собака очень [MASK].", model=model, top=2).items["rank"].tolist()
+        [1, 2]
+    """
+    require_counts(top=top)
+    named = by_name(with_tokenizer(model, tokenizer))
+
+    from gramprobe.models import guesses
+
+    items, models, synthetic = [], [], False
+    for name, each in named.items():
+        with opened(each, device) as ready:
+            masks = guesses.fill_mask(ready, text, top)
+        place = {"model": name, "step": ready.step, "task": "fill_mask", "text": text}
+        items += [
+            {**place, "item": number, "rank": rank, "guess": guess, "probability": probability}
+            for number, mask in enumerate(masks, 1)
+            for rank, (guess, probability) in enumerate(mask, 1)
+        ]
+        listed = [[{"token": token, "probability": p} for token, p in mask] for mask in masks]
+        models.append({"model": name, "masks": listed})
+        synthetic |= ready.synthetic
+    rows = [
+        {key: item[key] for key in ("model", "step", "task", "text", "rank", "guess")}
+        | {"metric": "probability", "value": item["probability"]}
+        for item in items
+    ]
+    return Result(rows, items, {"text": text, "models": models, "synthetic": synthetic})

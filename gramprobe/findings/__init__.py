@@ -1,0 +1,1 @@
+"""What result rows show, judged and put into sentences."""

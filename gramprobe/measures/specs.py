@@ -1,0 +1,89 @@
+"""Measures as YAML names them: by a short name, or by the `class_path` of a user's own."""
+
+import inspect
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from gramprobe.errors import UserError
+from gramprobe.measures.measure import Measure
+from gramprobe.storage.hashing import file_hash, value_hash
+from gramprobe.text.files import find_files
+from gramprobe.user_code import find_class
+
+# A value after the name is the class's first argument, and a mapping is all its arguments.
+_SHIPPED = {
+    "perplexity": "gramprobe.measures.perplexity.Perplexity",
+    "agreement": "gramprobe.measures.pair_tests.Agreement",
+    "pairs": "gramprobe.measures.pair_tests.PairFiles",
+}
+Spec = str | Mapping[str, Any]
+
+
+def build_measures(specs: Sequence[Spec]) -> list[Measure]:
+    """Make the measures of a recipe's `measures`, and refuse two of one name."""
+    measures = list(map(build_measure, specs))
+    for name, count in Counter(getattr(measure, "name", None) for measure in measures).items():
+        if name and count > 1:
+            raise UserError(f"Two measures are named {name}. Rename one, or its file.")
+    return measures
+
+
+def build_measure(spec: Spec) -> Measure:
+    """Make one measure, from `NAME`, `{NAME: ARGUMENTS}` or `{class_path: …, init_args: …}`."""
+    kind, given, named = _call(spec)
+    try:
+        inspect.signature(kind).bind(*given, **named)
+    except TypeError as error:
+        known = ", ".join(inspect.signature(kind).parameters) or "nothing"
+        raise UserError(f"The measure {kind.__name__}: {error}. It takes {known}.") from None
+    measure: Measure = kind(*given, **named)
+    return measure
+
+
+def fingerprint(spec: Spec) -> str:
+    """Hash a measure's arguments, the files that they name, and the source of a user's class."""
+    kind, given, named = _call(spec)
+    values = [v for each in (*given, *named.values()) for v in _as_list(each)]
+    files = {file.path for value in values if isinstance(value, str) for file in _files(value)}
+    if not kind.__module__.startswith("gramprobe."):
+        files.add(Path(inspect.getfile(kind)))
+    return value_hash([kind.__name__, repr(given), repr(named), sorted(map(file_hash, files))])
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _files(value: str) -> list[Any]:
+    """List the files that an argument names, if it is a path at all."""
+    try:
+        return find_files([value], quietly=True) if value.strip("./*") else []
+    except (UserError, OSError):
+        return []
+
+
+def _call(spec: Spec) -> tuple[Any, list[Any], dict[str, Any]]:
+    """Find a measure's class and its arguments."""
+    fields = {spec: None} if isinstance(spec, str) else spec
+    if isinstance(fields, Mapping) and "class_path" in fields:
+        arguments = fields.get("init_args") or {}
+        if set(fields) <= {"class_path", "init_args"} and isinstance(arguments, Mapping):
+            return find_class(str(fields["class_path"])), [], dict(arguments)
+    elif isinstance(fields, Mapping) and len(fields) == 1:
+        ((name, value),) = fields.items()
+        if name not in _SHIPPED:
+            near = "".join(f" Did you mean {n}?" for n in get_close_matches(str(name), _SHIPPED, 1))
+            raise UserError(
+                f"Unknown measure {name!r}.{near} Choose from {', '.join(_SHIPPED)}, or give a "
+                "class_path."
+            )
+        if isinstance(value, Mapping):
+            return find_class(_SHIPPED[name]), [], dict(value)
+        return find_class(_SHIPPED[name]), [] if value is None else [value], {}
+    raise UserError(
+        f"{spec!r} is no measure. Write a name such as `perplexity`, `pairs: FILE`, or "
+        "`class_path: FILE.py:CLASS` with its `init_args`."
+    )

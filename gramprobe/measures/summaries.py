@@ -1,0 +1,125 @@
+"""From a measure's items to result rows: means, baselines and paired differences."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from gramprobe.errors import UserError
+from gramprobe.results.files import Row
+from gramprobe.results.scales import Scale
+from gramprobe.stats.intervals import Estimate, bootstrap_ratio, wilson
+
+# The items of one task under each of several models that are repeats of each other.
+Repeats = Sequence[Sequence[Row]]
+
+
+def by_task(items: Iterable[Row]) -> dict[str, list[Row]]:
+    """Group items by their task, in the order in which the tasks come."""
+    tasks = defaultdict(list)
+    for row in items:
+        tasks[row["task"]].append(row)
+    return dict(tasks)
+
+
+def left_out(items: Iterable[Row]) -> Counter[str]:
+    """Count the items that have no score, by the reason in their `left_out`."""
+    return Counter(row.get("left_out") or "unscored" for row in items if row["score"] is None)
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """The weighted `sums` of each (repeat, cluster), and each cluster's weight."""
+
+    sums: np.ndarray
+    weights: np.ndarray
+    kept: Repeats
+    clusters: np.ndarray
+
+    @classmethod
+    def of(cls, repeats: Repeats) -> "_Tally":
+        """Add up the items that every repeat scored."""
+        task, names = repeats[0][0]["task"], [[row["item"] for row in own] for own in repeats]
+        if any(own != names[0] for own in names):
+            raise UserError(f"{task} gave the models different items, so they can't be compared.")
+        items = [
+            item
+            for item in zip(*repeats, strict=True)
+            if all(row["score"] is not None and _weight(row) for row in item)
+        ]
+        if not items:
+            reasons = ", ".join(f"{why} ({n:,})" for why, n in left_out(repeats[0]).items())
+            raise UserError(f"{task}: no item is left to score. Left out: {reasons or 'all'}.")
+        kept = list(zip(*items, strict=True))
+        weights = np.array([list(map(_weight, own)) for own in kept])
+        if not np.allclose(weights, weights[0]):
+            raise UserError(f"{task} weighs an item differently for different models.")
+        scores, clusters = (
+            np.array([[row["score"] for row in own] for own in kept]),
+            _cluster_numbers(kept[0]),
+        )
+        sums = np.stack([np.bincount(clusters, own) for own in weights * scores])
+        return cls(sums, np.bincount(clusters, weights[0]), kept, clusters)
+
+    def mean(self, scale: Scale, weights: np.ndarray | None = None) -> Estimate:
+        """Estimate the weighted mean, over clusters and repeats."""
+        weights = self.weights if weights is None else weights
+        are_trials = len(weights) == len(self.clusters) and (weights == 1).all()
+        if len(self.sums) > 1:
+            from gramprobe.stats.repeats import over_repeats, share_over_repeats
+
+            if scale.kind == "share":
+                return share_over_repeats(self.sums, weights)
+            estimate = over_repeats(self.sums, weights)[0]
+        elif scale.kind == "share" and are_trials:
+            estimate = wilson(self.sums.sum(), len(weights))
+        else:
+            estimate = bootstrap_ratio(self.sums[0], weights)
+        return estimate.exp() if scale.kind == "log" else estimate
+
+
+def _weight(row: Row) -> float:
+    return 1.0 if row.get("weight") is None else float(row["weight"])
+
+
+def _cluster_numbers(rows: Sequence[Row]) -> np.ndarray:
+    """Number the rows' clusters in sorted order. A row that names none is a cluster by itself."""
+    names = [row.get("cluster") for row in rows]
+    if None in names:
+        names = [f"row {n:09}" if name is None else f"of {name}" for n, name in enumerate(names)]
+    return np.unique(np.array(names), return_inverse=True)[1]
+
+
+def summary_rows(scale: Scale, repeats: Repeats) -> Iterator[Row]:
+    """Give one task's mean with its interval, and its baseline if the items have one.
+
+    A logarithm whose items count their `words` is also given per word.
+    """
+    tally = _Tally.of(repeats)
+    first, estimate = tally.kept[0], tally.mean(scale)
+    place = {"task": first[0]["task"], "detail": scale.description}
+    yield {**place, **scale.columns(), **asdict(estimate)}
+    if scale.kind == "log" and any(row.get("words") for row in first):
+        words = np.bincount(tally.clusters, [row.get("words") or 0 for row in first])
+        yield {**place, "metric": f"{scale.metric}_per_word", **asdict(tally.mean(scale, words))}
+    if all(row.get("baseline") is not None for own in tally.kept for row in own):
+        blind = np.mean([[row["baseline"] for row in own] for own in tally.kept], 0)
+        mean = round(float(np.average(blind, weights=list(map(_weight, first)))), 12)
+        value = float(np.exp(mean)) if scale.kind == "log" else mean
+        yield {**place, "metric": "baseline", "value": value, "n": estimate.n}
+
+
+def difference_row(scale: Scale, ours: Repeats, theirs: Repeats) -> Row:
+    """Give ours minus theirs, paired by item and by repeat, on the items that both scored."""
+    from gramprobe.stats.repeats import over_repeats
+
+    tally = _Tally.of([*ours, *theirs])
+    estimate, p = over_repeats(tally.sums[: len(ours)] - tally.sums[len(ours) :], tally.weights)
+    place = {"task": ours[0][0]["task"], "detail": scale.description}
+    return {**place, "metric": scale.difference, **asdict(estimate), "p": p}
+
+
+def summarise_items(scale: Scale, items: Iterable[Row]) -> list[Row]:
+    """Give the summary rows of each task among one model's items."""
+    return [row for own in by_task(items).values() for row in summary_rows(scale, [own])]

@@ -1,0 +1,41 @@
+"""How a task's figures are read. Its rows say so, and nothing else needs to know its measure."""
+
+from dataclasses import dataclass
+
+from gramprobe.results.files import Row
+
+SCALES = ("plain", "share", "log")
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The name, the kind and the direction of a task's main figure."""
+
+    metric: str
+    kind: str
+    higher_is_better: bool
+    description: str | None = None
+
+    @property
+    def difference(self) -> str:
+        """The metric of a paired difference, which for the kind `log` is one of logarithms."""
+        return f"{'log_' * (self.kind == 'log')}{self.metric}_difference"
+
+    def columns(self) -> Row:
+        """Give the columns that mark the main figure's rows."""
+        better = "higher" if self.higher_is_better else "lower"
+        return {"metric": self.metric, "scale": self.kind, "better": better}
+
+    @classmethod
+    def of_row(cls, row: Row) -> "Scale | None":
+        """Read the scale from a row of a measure's main figure. Any other row has none."""
+        if "scale" in row:
+            return cls(row["metric"], row["scale"], row["better"] == "higher", row.get("detail"))
+        # Rows stored before there was such a column are of these three measures.
+        task = row["task"].removeprefix("training/")
+        if (task, row["metric"]) == ("held_out", "pppl"):
+            return cls("pppl", "log", False, "pseudo-perplexity")
+        if row["metric"] == "accuracy" and task.partition("/")[0] in ("agreement", "pairs"):
+            paper = "adjective-gender agreement" if task == "agreement" else None
+            return cls("accuracy", "share", True, row.get("detail", paper))
+        return None
