@@ -22,13 +22,14 @@ SYNTHETIC_FILE = "SYNTHETIC"
 
 @dataclass
 class TaskCollection:
-    """`skipped` gives the reason for each task that can't run."""
+    """The tasks that can run, the reason for each that can't, and their sources' hashes."""
 
     tasks: list[Task] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     hashes: list[list[str]] = field(default_factory=list)
 
     def add(self, name: str, examples: list[Example], min_class: int, synthetic: bool) -> None:
+        """Make a task of the examples, or record why they give none."""
         if any(task.name == name for task in self.tasks):
             raise UserError(f"Two tasks are named {name}. Rename one of the files.")
         try:
@@ -37,6 +38,7 @@ class TaskCollection:
             self.skipped[name] = str(error)
 
     def require_some(self) -> None:
+        """Refuse a collection in which no task can run, giving every reason."""
         if not self.tasks:
             reasons = list(self.skipped.values()) or ["No category has enough sentences."]
             raise UserError("\n  ".join(["No task can run.", *reasons]))
@@ -49,7 +51,10 @@ def collect_tasks(
     min_class: int = MIN_CLASS,
     encoding: str | None = None,
 ) -> TaskCollection:
-    """With neither a treebank nor files, the synthetic treebank. `categories` may be `all`."""
+    """Gather tasks from a treebank's categories and from SentEval files.
+
+    With neither, the synthetic treebank is used. `categories` may hold `all`.
+    """
     collection = TaskCollection()
     if treebank or not files:
         _add_treebank(collection, treebank, categories or PAPER_TASKS, min_class, encoding)
@@ -75,6 +80,7 @@ def _add_treebank(
     min_class: int,
     encoding: str | None,
 ) -> None:
+    """Add the named categories of a treebank, and for `all` each other that has enough sentences."""
     treebank = read_treebank(path or synthetic_treebank(), encoding)
     collection.hashes += treebank.hashes
     found = examples_by_category(treebank)

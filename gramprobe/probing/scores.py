@@ -11,31 +11,38 @@ from gramprobe.stats.repeats import over_repeats, share_over_repeats, spread
 
 
 def _repeats(outcomes: np.ndarray) -> np.ndarray:
-    """With (models, probe seeds, sentences), several models are the repeats; else the seeds are."""
+    """Reduce outcomes to (repeats, sentences).
+
+    With (models, probe seeds, sentences), several models are the repeats; else the seeds are.
+    """
     if outcomes.ndim < 3:
         return outcomes
     return np.asarray(outcomes.mean(1) if len(outcomes) > 1 else outcomes[0])
 
 
 def accuracy_row(metric: str, right: np.ndarray, **columns: Any) -> Row:
+    """Make the row of an accuracy, with its interval over sentences and repeats."""
     return {"metric": metric, **asdict(share_over_repeats(_repeats(right))), **columns}
 
 
 def difference_row(metric: str, first: np.ndarray, second: np.ndarray, **columns: Any) -> Row:
-    """A paired difference of outcomes, with its uncorrected p-value."""
+    """Make the row of a paired difference of outcomes, with its uncorrected p-value."""
     estimate, p = over_repeats(_repeats(first.astype(float) - second))
     return {"metric": metric, **asdict(estimate), "p": p, **columns}
 
 
 def majority_right(trained: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Where the training set's commonest class is the right answer."""
+    """Mark the items for which the training set's commonest class is the right answer."""
     return np.asarray(labels == np.bincount(trained).argmax())
 
 
 def probe_rows(
     trained: np.ndarray, labels: np.ndarray, guesses: np.ndarray, control_right: np.ndarray
 ) -> list[Row]:
-    """`guesses` and `control_right` are (…, sentences). McNemar's test takes the first seed."""
+    """Make the rows of a probe's accuracy, its two baselines and its tests against them.
+
+    `guesses` and `control_right` are (…, sentences). McNemar's test takes the first seed.
+    """
     each_seed, first_control = guesses.reshape(-1, len(labels)), control_right.flat[: len(labels)]
     right, majority = guesses == labels, majority_right(trained, labels)
     return [

@@ -20,7 +20,10 @@ _ORDER, _CONTROL, INITIAL_WEIGHTS, RANDOM_NEURONS = range(4)
 
 @dataclass(frozen=True)
 class Probe:
-    """`neurons` None means all. A `control` probe learns shuffled labels."""
+    """One probe of a lane: the neurons that it sees, and whether its labels are shuffled.
+
+    `neurons` None means all.
+    """
 
     name: str
     neurons: np.ndarray | None = None
@@ -29,19 +32,26 @@ class Probe:
 
 @dataclass(frozen=True)
 class Lane:
+    """The probes that share one model's features and one seed's order of sentences."""
+
     model: int
     seed: int
     probes: Sequence[Probe]
 
 
 class ProbeBatch(NamedTuple):
+    """One step's features and labels, for every lane at once."""
+
     features: Tensor  # lanes, sentences, neurons
     labels: Tensor  # lanes, probes, sentences
 
 
 @dataclass(frozen=True)
 class Stack:
-    """`features[split]` is (models, sentences, neurons). Every lane has as many probes."""
+    """The features and labels of a task, and the lanes of probes that train on them.
+
+    `features[split]` is (models, sentences, neurons). Every lane has as many probes.
+    """
 
     features: dict[str, Tensor]
     labels: dict[str, np.ndarray]
@@ -50,10 +60,14 @@ class Stack:
 
     @property
     def neurons(self) -> int:
+        """The number of features of a sentence."""
         return self.features["tr"].shape[2]
 
     def lane_labels(self, split: str) -> np.ndarray:
-        """(lanes, probes, sentences). The control shuffles within a split, keeping its counts."""
+        """Give every probe's labels, as (lanes, probes, sentences).
+
+        The control shuffles within a split, keeping its counts.
+        """
         true = self.labels[split]
         shuffled = {
             seed: np.random.default_rng([seed, _CONTROL, SPLITS.index(split)]).permutation(true)
@@ -67,7 +81,7 @@ class Stack:
         )
 
     def batches(self, split: str, size: int, epoch: int | None = None) -> Iterator[ProbeBatch]:
-        """With an `epoch`, shuffled by each lane's seed; without, in the task's order."""
+        """Yield a split's batches: shuffled by each lane's seed with an `epoch`, else in order."""
         models, count, _ = self.features[split].shape
         features = self.features[split].view(models * count, self.neurons)
         order = torch.from_numpy(np.stack([_order(lane, epoch, count) for lane in self.lanes]))
@@ -80,6 +94,7 @@ class Stack:
 
 
 def _order(lane: Lane, epoch: int | None, count: int) -> np.ndarray:
+    """Give the order in which a lane meets the sentences in an epoch."""
     if epoch is None:
         return np.arange(count)
     return np.random.default_rng([lane.seed, _ORDER, epoch]).permutation(count)

@@ -19,7 +19,7 @@ _KEEPS_REPEATS = ("te", "va", "tr")
 
 @dataclass(frozen=True)
 class Task:
-    """`notes` tell what was left out, and why."""
+    """Labelled sentences in three splits, with `notes` on what was left out and why."""
 
     name: str
     examples: list[Example]
@@ -28,19 +28,24 @@ class Task:
 
     @property
     def classes(self) -> list[str]:
+        """The labels in sorted order, which gives each its number."""
         return sorted({example.label for example in self.examples})
 
     def texts(self, split: str) -> list[str]:
+        """List the sentences of a split."""
         return [example.text for example in self.examples if example.split == split]
 
     def labels(self, split: str) -> np.ndarray:
+        """Give the class number of each sentence of a split."""
         numbers = {label: number for number, label in enumerate(self.classes)}
         return np.array([numbers[e.label] for e in self.examples if e.split == split], np.int64)
 
     def fingerprint(self) -> str:
+        """Hash the examples in their order."""
         return value_hash([[e.split, e.label, e.text] for e in self.examples])
 
     def class_counts(self) -> dict[str, dict[str, int]]:
+        """Count each class's sentences in each split."""
         counts = Counter((example.label, example.split) for example in self.examples)
         return {label: {split: counts[label, split] for split in SPLITS} for label in self.classes}
 

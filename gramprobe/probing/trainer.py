@@ -25,6 +25,7 @@ class Trained:
 
     @property
     def right(self) -> np.ndarray:
+        """Whether each test guess is the label that its probe was to give."""
         return np.asarray(self.test == self.labels)
 
 

@@ -18,7 +18,7 @@ PAPER_TASKS = (
 
 
 def examples_by_category(treebank: Treebank) -> dict[str, list[Example]]:
-    """For each `UPOS_Feature`, the sentences whose words of that kind all agree on its value.
+    """Label, for each `UPOS_Feature`, the sentences whose words of that kind agree on its value.
 
     A word marked `Acc,Nom` agrees with either, and gives no label by itself.
     """

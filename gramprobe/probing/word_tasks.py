@@ -22,6 +22,8 @@ class TooFewWords(UserError):
 
 
 class LabelledWord(NamedTuple):
+    """A word with its label, as the `span` of its sentence's `text`."""
+
     split: str
     label: str
     text: str
@@ -30,22 +32,27 @@ class LabelledWord(NamedTuple):
 
     @property
     def key(self) -> str:
+        """The word's place and sentence, which name it among a model's activations."""
         return f"{self.span[0]} {self.text}"
 
     @property
     def type(self) -> str:
+        """The word's form as a dictionary would look it up."""
         return lookup_form(self.text[slice(*self.span)])
 
 
 @dataclass(frozen=True)
 class WordTask:
-    """The words are in an order that their text alone decides, so any first few are a sample."""
+    """The labelled words of one category.
+
+    The words are in an order that their text alone decides, so any first few are a sample.
+    """
 
     name: str
     words: Sequence[LabelledWord]
 
     def task(self) -> Task:
-        """Its examples' texts are the words' keys."""
+        """Make the task that a probe trains on, whose texts are the words' keys."""
         examples = [Example(word.split, word.label, word.key) for word in self.words]
         task = Task(self.name, sorted(examples, key=lambda e: SPLITS.index(e.split)), [])
         if len(set(task.labels("tr"))) < 2 or not task.texts("te"):
@@ -55,25 +62,29 @@ class WordTask:
         return task
 
     def by_lemma(self) -> "WordTask":
-        """No lemma stands in two splits, so remembering words earns nothing."""
+        """Split the words again with no lemma in two splits, so that remembering earns nothing."""
         words = [w._replace(split=_LEMMA_SPLITS[text_number(w.lemma) % 10]) for w in self.words]
         return replace(self, words=words)
 
     def control(self) -> "WordTask":
-        """Hewitt and Liang's: one random label for each word type, as frequent as the true ones."""
+        """Make Hewitt and Liang's control task: one random label for each word type.
+
+        The random labels are as frequent as the true ones.
+        """
         labels = sorted(word.label for word in self.words)
         words = [w._replace(label=labels[text_number(w.type) % len(labels)]) for w in self.words]
         return replace(self, words=words)
 
 
 def labelled_words(treebank: Treebank, category: str) -> list[LabelledWord]:
-    """Each sentence counts once, and a class too rare to learn is left out."""
+    """List a treebank's words of a category, without the classes too rare to learn."""
     words = sorted(_words(treebank, category), key=lambda word: text_number(word.key))
     trained = Counter(word.label for word in words if word.split == "tr")
     return [word for word in words if trained[word.label] >= MIN_CLASS]
 
 
 def _words(treebank: Treebank, category: str) -> Iterator[LabelledWord]:
+    """Yield the words that have one value of the category, taking each sentence once."""
     part, _, feature = category.partition("_")
     keys = [sentence_key(" ".join(sentence.tokens)) for sentence in treebank.sentences]
     splits = complete_splits([sentence.split for sentence in treebank.sentences], keys)

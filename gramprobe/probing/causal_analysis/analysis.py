@@ -12,14 +12,14 @@ from gramprobe.messages import announce
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.loading import load_model, untrained_like
 from gramprobe.probing.activations import sentence_activations
+from gramprobe.probing.causal_analysis.behaviour import Behaviour
 from gramprobe.probing.causal_analysis.interventions import (
-    Behaviour,
     ablation,
     erasure,
-    intervention_rows,
+    intervention_tables,
 )
 from gramprobe.probing.causal_analysis.likeness import likeness_rows
-from gramprobe.probing.causal_analysis.probes import Level, level_rows, train_probes
+from gramprobe.probing.causal_analysis.probes import Level, level_tables, train_probes
 from gramprobe.probing.neuron_analysis.subjects import UNTRAINED, survey
 from gramprobe.probing.task import Task, keep_readable, make_task
 from gramprobe.probing.trainer import ProbeTrainer
@@ -28,19 +28,26 @@ from gramprobe.probing.word_activations import word_activations, word_readings
 from gramprobe.probing.word_tasks import WordTask, labelled_words
 from gramprobe.results.about import about_row, write_about
 from gramprobe.results.files import Row, read_results, write_results
+from gramprobe.results.finished import finish, is_finished
+from gramprobe.results.items import ITEMS, read_items, write_items
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.formats import FORMATS
 from gramprobe.storage.hashing import value_hash
 from gramprobe.storage.manifest import MANIFEST, read_manifest, require_same, sole_writer
+from gramprobe.storage.seals import is_sealed, seal
 from gramprobe.treebanks.ud import Treebank
 
 _COMPARED_SENTENCES = 500
+_Tables = tuple[list[Row], list[Row]]  # Result rows, and item rows.
 
 
 @dataclass(frozen=True)
 class Causal:
-    """`models` maps names to sources; the first is the reference. `sample` is the contexts of each
-    value in the agreement test, and the sentences for pseudo-perplexity."""
+    """What a causal analysis runs on, and how.
+
+    `models` maps names to sources; the first is the reference. `sample` is the contexts of each
+    value in the agreement test, and the sentences for pseudo-perplexity.
+    """
 
     models: Mapping[str, str]
     treebank: Treebank
@@ -56,7 +63,10 @@ class Causal:
 
 
 def run_causal(causal: Causal, out: Path) -> None:
-    """Write `results.csv`, unless `out` has it already. A finished model's part is kept."""
+    """Write `results.csv` and `items.csv`, unless `out` has them whole already.
+
+    Each model's interventions are kept in `parts/` as they finish, so a second call continues.
+    """
     found = examples_by_category(causal.treebank)
     if causal.category not in found:
         raise UserError(
@@ -84,7 +94,7 @@ def run_causal(causal: Causal, out: Path) -> None:
     with sole_writer(out):
         if stored := read_manifest(out, "causal"):
             require_same(out, stored, manifest)
-            if (out / "results.csv").exists():
+            if is_finished(out):
                 return
         write_json(out / MANIFEST, manifest)
         sentences = keep_readable(sentences, usable)
@@ -103,7 +113,7 @@ def run_causal(causal: Causal, out: Path) -> None:
         words = WordTask(causal.category, kept[: causal.words])
         tested = dict.fromkeys(word.text for word in kept if word.split == "te")
         behaviour = Behaviour(pairs, list(tested)[: causal.sample])
-        rows = list(_rows(causal, sentences, words, behaviour, out))
+        rows, items = _analyse(causal, sentences, words, behaviour, out)
         about = [about_row("category", causal.category, causal.target.description)]
         for count, why in (
             (len(labelled) - len(kept), "as too long for a model, or blank to it"),
@@ -112,19 +122,20 @@ def run_causal(causal: Causal, out: Path) -> None:
             if count:
                 about += [about_row("note", f"{causal.category}: {count:,} words left out {why}.")]
         write_about(out, [*causal.treebank.hashes, *hashes.items()], manifest["seeds"], about)
-        write_results(out / "results.csv", [{**row, "synthetic": synthetic} for row in rows])
+        finish(out, [{**row, "synthetic": synthetic} for row in rows], items)
 
 
 def _each_model(causal: Causal) -> Iterator[tuple[str, LanguageModel]]:
-    """One in memory at a time, and last the reference's shape with untrained weights."""
+    """Load the models one at a time, and last the reference's shape with untrained weights."""
     for name, source in causal.models.items():
         yield name, load_model(source, causal.device)
     yield UNTRAINED, untrained_like(load_model(next(iter(causal.models.values())), causal.device))
 
 
-def _rows(
+def _analyse(
     causal: Causal, sentences: Task, words: WordTask, behaviour: Behaviour, out: Path
-) -> Iterator[Row]:
+) -> _Tables:
+    """Probe the four levels, intervene in each model, and compare the models by CKA."""
     texts, lemmas = [example.text for example in sentences.examples], words.by_lemma()
     read: dict[str, dict[str, Any]] = {"sentence": {}, "word": {}, "masked": {}}
     for name, model in _each_model(causal):
@@ -133,16 +144,18 @@ def _rows(
         for site in ("word", "masked"):
             read[site][name] = word_activations(model, words.words, masked=site == "masked")
     probes, reference = {}, next(iter(causal.models))
+    tables: list[_Tables] = []
     for level in (
         Level("sentence", sentences, None, read["sentence"]),
-        Level("word", words.task(), words.control().task(), read["word"]),
-        Level("lemma", lemmas.task(), lemmas.control().task(), read["word"]),
-        Level("masked", words.task(), words.control().task(), read["masked"]),
+        Level.of_words("word", words, read["word"]),
+        Level.of_words("lemma", lemmas, read["word"]),
+        Level.of_words("masked", words, read["masked"]),
     ):
         probes[level.name] = train_probes(causal.trainer, level.task, level.activations)
-        yield from level_rows(level, causal.trainer, probes[level.name], reference)
+        tables.append(level_tables(level, causal.trainer, probes[level.name], reference))
 
-    def intervened(name: str) -> list[Row]:
+    def intervened(name: str) -> _Tables:
+        """Ablate and erase the category in one model, at the word and behind the mask."""
         announce(f"Ablating and erasing in {name}")
         model = load_model(causal.models[name], causal.device)
         whole = read["sentence"][name]
@@ -152,17 +165,25 @@ def _rows(
             weights = probes[site][name].weights
             interventions.append(ablation(site, weights, means, causal.mass, causal.draws))
             interventions.append(erasure(site, model, words, causal.draws))
-        return [
-            {"model": name, **row} for row in intervention_rows(model, behaviour, interventions)
-        ]
+        rows, items = intervention_tables(model, behaviour, interventions)
+        return [{"model": name, **r} for r in rows], [{"model": name, **i} for i in items]
 
     for number, name in enumerate(causal.models):
-        yield from _kept(out / "parts" / f"{number}.csv", intervened, name)
+        tables.append(_kept(out / "parts", number, intervened, name))
     compared = list(dict.fromkeys(texts))[:_COMPARED_SENTENCES]
-    yield from likeness_rows(causal.models, compared, read["sentence"], causal.device)
+    tables.append(
+        (list(likeness_rows(causal.models, compared, read["sentence"], causal.device)), [])
+    )
+    return [r for rows, _ in tables for r in rows], [i for _, items in tables for i in items]
 
 
-def _kept(file: Path, make: Callable[[str], list[Row]], name: str) -> list[Row]:
-    if not file.exists():
-        write_results(file, make(name))
-    return read_results(file)
+def _kept(parts: Path, number: int, make: Callable[[str], _Tables], name: str) -> _Tables:
+    """Read one model's part of the tables, making it first unless it is stored whole."""
+    file, folder = parts / f"{number}.csv", parts / str(number)
+    names = [file.name, f"{number}/{ITEMS}"]
+    if not is_sealed(parts, names):
+        rows, items = make(name)
+        write_items(folder, items)
+        write_results(file, rows)
+        seal(parts, names)
+    return read_results(file), read_items(folder).to_dict("records")

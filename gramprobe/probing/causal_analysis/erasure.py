@@ -25,7 +25,10 @@ class Tokens:
     words: Sequence[list[int]]
 
     def concept(self, labels: np.ndarray) -> Tensor:
-        """A row for each token. States that don't covary with it give the classes' words one mean."""
+        """Give what is to be erased, as a row for each token.
+
+        States that don't covary with it give the classes' words one mean.
+        """
         starts = np.cumsum([0, *map(len, self.inputs)])
         classes = np.eye(labels.max() + 1)[labels]
         concept = np.zeros((starts[-1], classes.shape[1]))
@@ -35,41 +38,49 @@ class Tokens:
 
 
 def fit_eraser(states: Tensor, concept: Tensor) -> LeaceEraser:
+    """Fit LEACE in double precision, and return it in single."""
     fitted = LeaceEraser.fit(states.double(), concept.to(states.device), svd_tol=1e-7)
     return _moved(fitted, torch.float32)
 
 
 def _moved(eraser: LeaceEraser, to: Any) -> LeaceEraser:
+    """Copy an eraser to another device or type."""
     return LeaceEraser(
         *(part.to(to) for part in (eraser.proj_left, eraser.proj_right, eraser.bias))
     )
 
 
 def _erasing(erasers: Sequence[LeaceEraser]) -> Edit:
+    """Make an edit that applies each layer's eraser."""
     return lambda layer, states: _moved(erasers[layer], states.device)(states)
 
 
 def scrub(network: Any, tokens: Tokens, labels: np.ndarray) -> Edit:
-    """Each layer's eraser is fitted with those below at work, since a layer that lost the category
-    can have it again from the context."""
+    """Make an edit that erases the labels from every layer.
+
+    Each layer's eraser is fitted with those below at work, since a layer that lost the category can
+    have it again from the context.
+    """
     return _fitted(network, tokens, [labels], in_turn=True)[0]
 
 
 def random_erasures(
     network: Any, tokens: Tokens, labels: np.ndarray, randoms: Sequence[np.random.Generator]
 ) -> list[Edit]:
-    """The same for shuffled labels, all from one pass: as many directions, chosen by chance."""
+    """Make edits that erase shuffled labels: as many directions, chosen by chance."""
     return _fitted(network, tokens, [r.permutation(labels) for r in randoms], in_turn=False)
 
 
 @torch.no_grad()
 def _fitted(network: Any, tokens: Tokens, labels: list[np.ndarray], in_turn: bool) -> list[Edit]:
+    """Fit an edit for each labelling in one pass. With `in_turn`, the first acts as it is fitted."""
     packed, _ = pack_for(network, tokens.inputs)
     every = torch.arange(len(packed.ids), device=network.device)
     concepts = list(map(tokens.concept, labels))
     by_layer: list[list[LeaceEraser]] = []
 
     def fit(layer: int, states: Tensor) -> Tensor:
+        """Fit one layer's erasers as the pass reaches it."""
         flat = states_read(network, packed, every, layer, states)
         by_layer.append([fit_eraser(flat, concept) for concept in concepts])
         return by_layer[-1][0](states) if in_turn else states

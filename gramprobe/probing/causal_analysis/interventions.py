@@ -6,13 +6,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from gramprobe.measures.likelihood import score_sentences
-from gramprobe.measures.pairs import Pair
-from gramprobe.measures.preferences import pair_outcomes, summarise
 from gramprobe.messages import progress_bar
 from gramprobe.models.editing import Edit, editing
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.probing.causal_analysis.ablation import ablating, random_like
+from gramprobe.probing.causal_analysis.behaviour import Behaviour, Taken
 from gramprobe.probing.causal_analysis.erasure import Tokens, random_erasures, scrub
 from gramprobe.probing.ranking import top_neurons
 from gramprobe.probing.word_activations import word_readings
@@ -25,7 +23,10 @@ _SCRUBBED_TOKENS = 30_000  # They pass through the model at once.
 
 @dataclass(frozen=True)
 class Intervention:
-    """`size` is the neurons held, or the directions erased in each layer."""
+    """An edit that takes a category out of a model, with its random controls.
+
+    `size` is the neurons held, or the directions erased in each layer.
+    """
 
     name: str
     size: int
@@ -33,31 +34,20 @@ class Intervention:
     random: Sequence[Edit]
 
 
-@dataclass(frozen=True)
-class Behaviour:
-    """The tests that a model takes under each intervention."""
-
-    pairs: Sequence[Pair]
-    texts: Sequence[str]
-
-    def of(self, model: LanguageModel) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """For each measure, its sentences' sums and weights."""
-        agreement = summarise(model, self.pairs, pair_outcomes(model, self.pairs))
-        scores = [score for score in score_sentences(model, self.texts) if score.pll is not None]
-        losses, pieces = np.array([(-(score.pll or 0), score.subwords) for score in scores]).T
-        return {"agreement": (agreement.earned, agreement.weights), "log_pppl": (losses, pieces)}
-
-
 def ablation(
     site: str, weights: np.ndarray, means: np.ndarray, mass: float, draws: int
 ) -> Intervention:
-    """`weights` are those of the site's probes, one for each seed."""
+    """Plan to hold a site's top neurons at their means.
+
+    `weights` are those of the site's probes, one for each seed.
+    """
     top = top_neurons(np.abs(weights).mean(0), mass)
     others = [ablating(random_like(top, means.shape[1], r), means) for r in _randoms(draws)]
     return Intervention(f"ablation/{site}", len(top), ablating(top, means), others)
 
 
 def erasure(site: str, model: LanguageModel, words: WordTask, draws: int) -> Intervention:
+    """Fit the erasure of the category at a site, and its controls, on the training words."""
     training = [word for word in words.words if word.split == "tr"]
     readings = word_readings(model, training, masked=site == "masked")
     count = sum(total <= _SCRUBBED_TOKENS for total in accumulate(len(r.ids) for r in readings))
@@ -73,31 +63,44 @@ def erasure(site: str, model: LanguageModel, words: WordTask, draws: int) -> Int
 
 
 def _randoms(draws: int) -> list[np.random.Generator]:
+    """Make a seeded generator for each random control."""
     return [np.random.default_rng(draw) for draw in range(draws)]
 
 
-def intervention_rows(
+def intervention_tables(
     model: LanguageModel, behaviour: Behaviour, interventions: Sequence[Intervention]
-) -> Iterator[Row]:
-    def under(edit: Edit) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+) -> tuple[list[Row], list[Row]]:
+    """Test the model intact and under each intervention, and give result rows and item rows."""
+
+    def under(edit: Edit) -> Taken:
+        """Take the tests while the edit is at work."""
         with editing(model.network, edit):
             return behaviour.of(model)
 
-    for measure, (sums, weights) in behaviour.of(model).items():
-        yield {"task": "causal/intact", **_score(measure, "", sums, weights)}
+    intact, place = behaviour.of(model), {"task": "causal/intact"}
+    rows = [{**place, **_score(measure, "", *sums)} for measure, sums in intact.sums().items()]
+    items = behaviour.items(place, intact, [])
     for each in interventions:
         edits = progress_bar([each.targeted, *each.random], each.name, leave=False)
         (targeted, *random), place = map(under, edits), {"task": f"causal/{each.name}"}
-        yield {**place, "metric": "size", "value": each.size}
-        for measure, (sums, weights) in targeted.items():
-            controls = np.stack([draw[measure][0] for draw in random])
-            yield {**place, **_score(measure, "", sums, weights)}
-            yield {**place, **_score(measure, "_random", controls, weights)}
-            beyond, p = over_repeats(sums - controls, weights)
-            yield {**place, "metric": f"{measure}_beyond_random", **asdict(beyond), "p": p}
+        rows.append({**place, "metric": "size", "value": each.size})
+        rows += ({**place, **row} for row in _beside_controls(targeted, random))
+        items += behaviour.items(place, targeted, random)
+    return rows, items
+
+
+def _beside_controls(targeted: Taken, random: Sequence[Taken]) -> Iterator[Row]:
+    """Yield each measure under the intervention, under its controls, and their difference."""
+    for measure, (sums, weights) in targeted.sums().items():
+        controls = np.stack([draw.sums()[measure][0] for draw in random])
+        yield _score(measure, "", sums, weights)
+        yield _score(measure, "_random", controls, weights)
+        beyond, p = over_repeats(sums - controls, weights)
+        yield {"metric": f"{measure}_beyond_random", **asdict(beyond), "p": p}
 
 
 def _score(measure: str, suffix: str, sums: np.ndarray, weights: np.ndarray) -> Row:
+    """Make the row of one measure from its sentences' sums and weights."""
     if measure == "agreement":
         return {"metric": f"agreement{suffix}", **asdict(share_over_repeats(sums, weights))}
     return {"metric": f"perplexity{suffix}", **asdict(over_repeats(sums, weights)[0].exp())}

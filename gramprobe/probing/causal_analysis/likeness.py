@@ -21,17 +21,22 @@ def likeness_rows(
     read: Mapping[str, Activations],
     device: str | None,
 ) -> Iterator[Row]:
-    """Each model in `read` is set against the first, if it has as many layers."""
+    """Yield the CKA of each model with the first, and of each run's checkpoints with its end.
+
+    Two models are compared only if they have equally many layers.
+    """
     if len(texts) < _FEWEST_SENTENCES:
         return
 
     def grams(activations: Activations) -> list[np.ndarray]:
+        """Give each layer's Gram matrix over the sentences."""
         states = activations.of(texts).reshape(len(texts), activations.layers, -1)
         return [gram(states[:, layer]) for layer in range(activations.layers)]
 
     def by_layer(
         ours: list[np.ndarray], theirs: list[np.ndarray], **place: object
     ) -> Iterator[Row]:
+        """Yield the CKA of each pair of layers."""
         for layer, both in enumerate(zip(ours, theirs, strict=True)):
             yield {"metric": "cka", "layer": layer, **place, **asdict(cka(*both))}
 

@@ -15,12 +15,14 @@ from gramprobe.probing.collection import TaskCollection
 from gramprobe.probing.neuron_analysis.grid import ALL, Probed, probe_task
 from gramprobe.probing.neuron_analysis.overlaps import overlap_rows, pairs_to_overlap
 from gramprobe.probing.neuron_analysis.subjects import Subject, read_subjects, survey
+from gramprobe.probing.neuron_analysis.task_items import task_items
 from gramprobe.probing.neuron_analysis.task_rows import task_rows, with_corrected_tests
 from gramprobe.probing.ranking import entry_mass, ranking
 from gramprobe.probing.task import keep_readable
 from gramprobe.probing.trainer import ProbeTrainer
 from gramprobe.results.about import about_row, write_about
-from gramprobe.results.files import Row, write_results, write_table
+from gramprobe.results.files import Row, write_table
+from gramprobe.results.finished import finish, is_finished
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.formats import FORMATS
 from gramprobe.storage.manifest import (
@@ -34,7 +36,10 @@ from gramprobe.storage.manifest import (
 
 @dataclass(frozen=True)
 class Analysis:
-    """`models` maps a name to its sources: one, or one for each pre-training seed."""
+    """What a neuron analysis runs on, and how.
+
+    `models` maps a name to its sources: one, or one for each pre-training seed.
+    """
 
     models: Mapping[str, Sequence[str]]
     tasks: TaskCollection
@@ -45,7 +50,7 @@ class Analysis:
 
 
 def run_analysis(analysis: Analysis, out: Path) -> None:
-    """Write `results.csv` and the rankings, unless `out` has them already."""
+    """Write `results.csv`, `items.csv` and the rankings, unless `out` has them whole already."""
     tasks, hashes = _readable_tasks(analysis)
     settings = {
         **analysis.trainer.settings,
@@ -66,16 +71,17 @@ def run_analysis(analysis: Analysis, out: Path) -> None:
     with sole_writer(out):
         if stored := read_manifest(out, "neurons"):
             require_same(out, stored, manifest)
-            if (out / "results.csv").exists():
+            if is_finished(out):
                 return
-        rows, notes = _analyse(replace(analysis, tasks=tasks), out)
-        write_results(out / "results.csv", rows)
+        rows, items, notes = _analyse(replace(analysis, tasks=tasks), out)
         about = [about_row("note", note) for note in notes]
         write_about(out, [*tasks.hashes, *hashes.items()], manifest["seeds"], about)
         write_json(out / MANIFEST, manifest)
+        finish(out, rows, items)
 
 
 def _readable_tasks(analysis: Analysis) -> tuple[TaskCollection, dict[str, str]]:
+    """Give the tasks without the sentences that some model can't read, and the models' hashes."""
     given = analysis.tasks
     usable, hashes = survey(analysis.models, _texts(given))
     tasks = TaskCollection([], dict(given.skipped), given.hashes)
@@ -90,20 +96,24 @@ def _readable_tasks(analysis: Analysis) -> tuple[TaskCollection, dict[str, str]]
 
 
 def _texts(tasks: TaskCollection) -> list[str]:
+    """List the distinct sentences of all the tasks."""
     return sorted({example.text for task in tasks.tasks for example in task.examples})
 
 
-def _analyse(analysis: Analysis, out: Path) -> tuple[list[Row], list[str]]:
+def _analyse(analysis: Analysis, out: Path) -> tuple[list[Row], list[Row], list[str]]:
+    """Probe every task, write the rankings, and give the result rows, item rows and notes."""
     tasks, mass = analysis.tasks, analysis.mass
     subjects = read_subjects(analysis.models, _texts(tasks), analysis.every_step, analysis.device)
     pairs, notes = pairs_to_overlap(subjects)
     for note in notes:
         announce(note)
     rows: list[Row] = []
+    items: list[Row] = []
     sets: defaultdict[Subject, dict[str, Any]] = defaultdict(dict)
     for task in progress_bar(tasks.tasks, desc="Probing", unit="task"):
         probed = probe_task(analysis.trainer, task, subjects, mass)
         rows += task_rows(task, probed, mass, analysis.every_step)
+        items += task_items(task, probed, analysis.trainer.seeds, analysis.every_step)
         for subject in {subject for pair in pairs for subject in pair}:
             sets[subject][task.name] = probed[subject].sets(mass)
             if subject.role == "model":
@@ -112,11 +122,11 @@ def _analyse(analysis: Analysis, out: Path) -> tuple[list[Row], list[str]]:
     synthetic = any(row["synthetic"] for row in rows)
     rows += [{**row, "synthetic": synthetic} for pair in pairs for row in overlap_rows(*pair, sets)]
     notes += [f"{task.name}: {note}." for task in tasks.tasks for note in task.notes]
-    return rows, [*notes, *(f"Skipped: {reason}" for reason in tasks.skipped.values())]
+    return rows, items, [*notes, *(f"Skipped: {reason}" for reason in tasks.skipped.values())]
 
 
 def _write_rankings(folder: Path, subject: Subject, task: str, probed: Probed, mass: float) -> None:
-    """Neurons by their mean |weight| over the probe seeds, and how many seeds put each on top."""
+    """Write the neurons by mean |weight| over the probe seeds, with the seeds that put each on top."""
     header = ("rank", "neuron", "layer", "unit", "entry_mass", "seeds_in_top")
     for member, tops in enumerate(probed.sets(mass)):
         weights = np.abs(probed.whole.weights[member, :, ALL]).mean(0)

@@ -32,7 +32,7 @@ class Probed:
     subsets: Trained | None
 
     def sets(self, mass: float, probe: int = ALL) -> list[list[np.ndarray]]:
-        """The top neurons of each member and seed."""
+        """Give the top neurons of each member and seed."""
         return [
             [top_neurons(seed[probe], mass) for seed in member] for member in self.whole.weights
         ]
@@ -41,11 +41,13 @@ class Probed:
 def probe_task(
     trainer: ProbeTrainer, task: Task, subjects: Sequence[Subject], mass: float
 ) -> dict[Subject, Probed]:
+    """Train all of a task's probes: on every neuron, on each layer, and then on neuron sets."""
     final = [m for subject in subjects if subject.role != "checkpoint" for m in subject.members]
     earlier = [m for subject in subjects if subject.role == "checkpoint" for m in subject.members]
     plain = [Probe("all"), Probe("control", control=True)]
 
     def with_layers(model: Activations, _: int) -> list[Probe]:
+        """List the two plain probes and one for each layer."""
         layers = np.arange(model.neurons).reshape(model.layers, model.width)
         return [*plain, *(Probe("layer", neurons) for neurons in layers)]
 
@@ -53,6 +55,7 @@ def probe_task(
     whole |= _train(trainer, task, [m for m in earlier if m.file not in whole], lambda *_: plain)
 
     def subsets(model: Activations, seed: int) -> list[Probe]:
+        """List the probes of SUBSETS, which the seed's whole probe chooses."""
         weights = whole[model.file].weights[trainer.seeds.index(seed), ALL]
         top, random = top_neurons(weights, mass), np.random.default_rng([seed, RANDOM_NEURONS])
         chosen = (
@@ -78,6 +81,7 @@ def probe_task(
 def _train(
     trainer: ProbeTrainer, task: Task, models: Sequence[Activations], probes: _Probes
 ) -> dict[Path, Trained]:
+    """Train the probes of each model and seed, and give them by the model's activations file."""
     results, seeds = {}, len(trainer.seeds)
     for group in _stacks(models, len(task.examples)):
         lanes = [Lane(at, s, probes(m, s)) for at, m in enumerate(group) for s in trainer.seeds]
@@ -88,7 +92,10 @@ def _train(
 
 
 def _stacks(models: Sequence[Activations], sentences: int) -> Iterator[list[Activations]]:
-    """Models with equal weights, such as siblings at step 0, share a file and are probed once."""
+    """Group the models into stacks of one shape that fit in memory.
+
+    Models with equal weights, such as siblings at step 0, share a file and are probed once.
+    """
     by_shape = defaultdict(list)
     for model in {model.file: model for model in models}.values():
         by_shape[model.layers, model.width].append(model)
@@ -98,6 +105,7 @@ def _stacks(models: Sequence[Activations], sentences: int) -> Iterator[list[Acti
 
 
 def _joined(members: list[Trained], plain_only: bool = False) -> Trained:
+    """Stack the members' probes along a new first axis; `plain_only` drops the layers' probes."""
     probes = slice(FIRST_LAYER if plain_only else None)
     fields = zip(*(vars(member).values() for member in members), strict=True)
     return Trained(*(np.stack([array[:, probes] for array in arrays]) for arrays in fields))

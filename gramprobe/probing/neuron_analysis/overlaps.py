@@ -18,7 +18,7 @@ TopSets = Mapping[str, list[list[np.ndarray]]]
 def pairs_to_overlap(
     subjects: Sequence[Subject],
 ) -> tuple[list[tuple[Subject, Subject]], list[str]]:
-    """The pairs that can be compared, and a note for each that can't."""
+    """List the pairs of subjects that can be compared, and a note for each that can't."""
     models = [subject for subject in subjects if subject.role == "model"]
     pairs = [(model, other) for model in models for other in (model, model.earlier) if other]
     notes = []
@@ -35,8 +35,11 @@ def pairs_to_overlap(
 
 
 def overlap_rows(first: Subject, second: Subject, sets: Mapping[Subject, TopSets]) -> Iterator[Row]:
-    """`overlap` compares different probe seeds, as its ceiling must. The paper's one fixed seed
-    gives both probes the same initial weights and batches; that is `overlap_same_seed`."""
+    """Yield the overlap of two subjects' top neurons for each pair of tasks, with its controls.
+
+    `overlap` compares different probe seeds, as its ceiling must. The paper's one fixed seed gives
+    both probes the same initial weights and batches; that is `overlap_same_seed`.
+    """
     neurons = first.members[0].neurons
     for task, other_task in product(sets[first], repeat=2):
         ours, theirs = sets[first][task], sets[second][other_task]
@@ -55,6 +58,7 @@ def overlap_rows(first: Subject, second: Subject, sets: Mapping[Subject, TopSets
 def _overlaps(
     ours: list[list[np.ndarray]], theirs: list[list[np.ndarray]], same_seed: bool
 ) -> list[float]:
+    """List the overlaps of each member's top sets, between equal probe seeds or different ones."""
     return [
         overlap(top, other)
         for member, other_member in zip(ours, theirs, strict=True)

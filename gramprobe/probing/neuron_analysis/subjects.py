@@ -30,11 +30,12 @@ class Subject:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The number of layers, and their width."""
         return self.members[0].layers, self.members[0].width
 
 
 def short_names(models: Sequence[str]) -> dict[str, list[str]]:
-    """Hub names as they are, and of a path the fewest last parts that tell it from the others."""
+    """Name each model: a Hub name as it is, and a path by the fewest last parts that differ."""
     paths = {m: Path(m).resolve().parts[1:] if Path(m).exists() else (m,) for m in models}
     if len(set(paths.values())) < len(models):
         raise UserError("The same model is given twice.")
@@ -51,7 +52,7 @@ def short_names(models: Sequence[str]) -> dict[str, list[str]]:
 def survey(
     models: Mapping[str, Sequence[str]], texts: Sequence[str]
 ) -> tuple[set[str], dict[str, str]]:
-    """Open every model before the slow work: the texts that all can read, and their hashes."""
+    """Open every model before the slow work, and give the texts that all can read, and hashes."""
     usable, hashes = set(texts), {}
     for name, sources in models.items():
         prints = []

@@ -19,7 +19,10 @@ from gramprobe.stats.repeats import ALPHA, holm, spread
 def task_rows(
     task: Task, probed: Mapping[Subject, Probed], mass: float, every_step: bool
 ) -> Iterator[Row]:
+    """Yield one task's result rows: each subject's own, and then the models' differences."""
+
     def named(subject: Subject, rows: Sequence[Row]) -> list[Row]:
+        """Say in each row whose it is."""
         shared = {"model": subject.name, "step": subject.step, "task": task.name}
         return [{**shared, **row, "synthetic": subject.synthetic or task.synthetic} for row in rows]
 
@@ -45,6 +48,7 @@ def task_rows(
 
 
 def _subset_rows(right: np.ndarray, all_right: np.ndarray) -> Iterator[Row]:
+    """Yield the accuracy of each neuron set, and the top set's lead over the others."""
     subsets = {name: right[:, :, at] for at, name in enumerate(SUBSETS)}
     for name, outcomes in subsets.items():
         yield accuracy_row(f"{name}_accuracy", outcomes)
@@ -54,6 +58,7 @@ def _subset_rows(right: np.ndarray, all_right: np.ndarray) -> Iterator[Row]:
 
 
 def _size_rows(subject: Subject, probes: Probed, mass: float, classes: int) -> Iterator[Row]:
+    """Yield the sizes of the top and bottom sets, and the top set's count in each layer."""
     layers, width = subject.shape
     yield {"metric": "classes", "value": classes}
     yield {"metric": "neurons", "value": layers * width}
@@ -71,6 +76,7 @@ def _size_rows(subject: Subject, probes: Probed, mass: float, classes: int) -> I
 
 
 def _layer_rows(probes: Probed, validation_labels: np.ndarray) -> Iterator[Row]:
+    """Yield each layer's accuracy, and the layer that is best on the validation set."""
     right = probes.whole.right[:, :, FIRST_LAYER:]
     for layer in range(right.shape[2]):
         yield accuracy_row("layer_accuracy", right[:, :, layer], layer=layer)

@@ -1,0 +1,29 @@
+"""Write an analysis's tables under seal, and tell whether a folder still has them whole."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gramprobe.messages import announce
+from gramprobe.results.about import ABOUT
+from gramprobe.results.files import Row, write_results
+from gramprobe.results.items import ITEMS, write_items
+from gramprobe.storage.seals import is_sealed, seal
+
+_TABLES = ("results.csv", ITEMS, ABOUT)
+
+
+def finish(folder: Path, rows: Sequence[Row], items: Sequence[Row]) -> None:
+    """Write `items.csv` and `results.csv`, and seal them with what `write_about` wrote before."""
+    write_items(folder, items)
+    write_results(folder / "results.csv", rows)
+    seal(folder, _TABLES)
+
+
+def is_finished(folder: Path) -> bool:
+    """Tell whether the folder's tables are as `finish` left them, and say why if they are not."""
+    if is_sealed(folder, _TABLES):
+        return True
+    if (folder / "results.csv").exists():
+        why = "changed since they were written" if (folder / ITEMS).exists() else "no items.csv"
+        announce(f"The results in {folder} have {why}. Computing them again.")
+    return False
