@@ -20,7 +20,9 @@ class FillMask(Examination):
         self.texts, self.top = texts or list(PAPER_EXAMPLES), top
 
     def rows(self, trainer: Trainer, model: LanguageModel) -> list[Row]:
-        """Give a row for each guess."""
+        """Give a row for each guess. A left-to-right model has no mask, and so no rows."""
+        if model.objective == "causal":
+            return []
         row = {"task": "fill_mask", "metric": "probability"}
         return [
             {**row, "text": text, "rank": rank, "guess": guess, "value": probability}

@@ -21,7 +21,7 @@ _TRAINER_COMMANDS = {
 _COMMANDS = {
     "study": "run the whole sibling experiment and write its report",
     "spoil": "change a grammatical category in a corpus",
-    "score": "pseudo-log-likelihood of each line of a file",
+    "score": "(pseudo-)log-likelihood of each line of a file",
     "fill-mask": "the top guesses of one or more models",
     "agreement": "does a model prefer the agreeing form?",
     "tasks": "turn a UD treebank into SentEval probing tasks",

@@ -29,7 +29,7 @@ def _prepared(inputs, *more):
     held_out = list(data.test_dataloader())[:4]
     return (
         cli,
-        Batches(data.prepared.tokens.open(), data._masking(), data.batch_size, data.seed),
+        Batches(data.prepared.tokens.open(), data.exercises(), data.batch_size, data.seed),
         held_out,
     )
 

@@ -1,1 +1,1 @@
-"""Batches for masked language modelling that siblings share."""
+"""Pre-training batches that siblings share, masked or left to right."""

@@ -12,20 +12,19 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from datamodules.pretraining.objectives import DROPOUT, MASK, ORDER, Objective
 from gramprobe.corpus.tokens import Tokens
 from gramprobe.models.packing import Packed, pack, positions_within
-from gramprobe.stats.randomness import mix, shuffled, uniform
+from gramprobe.stats.randomness import mix, shuffled
 
-# Streams of random numbers that must not coincide.
-_ORDER, _MASK, _ACTION, _REPLACEMENT, _DROPOUT = range(5)
 _IGNORED = -100  # By `cross_entropy`.
 
 
-class MaskedBatch(NamedTuple):
+class Batch(NamedTuple):
     """One device's part of a step's batch.
 
     `weight` turns this part's summed loss into a term whose mean over the parts is the whole
-    batch's mean loss, however unevenly the masks fall. `step_tokens` counts the whole batch.
+    batch's mean loss, however unevenly the targets fall. `step_tokens` counts the whole batch.
     """
 
     packed: Packed
@@ -35,8 +34,11 @@ class MaskedBatch(NamedTuple):
     step_tokens: int
     dropout_seed: int
 
-    def in_one_row(self, multiple: int) -> "MaskedBatch":
-        """The same loss from few distinct shapes. A padding token is a sentence of its own."""
+    def in_one_row(self, multiple: int) -> "Batch":
+        """Lay the batch out as one padded row, which gives the same loss from few distinct shapes.
+
+        A padding token is a sentence of its own.
+        """
         tokens = -(-len(self.packed.ids) // multiple) * multiple
         targets = max(-(-len(self.targets) // (tokens // 4)), 1) * (tokens // 4)
         ids, positions = (pad(each, (0, tokens - len(each))) for each in self.packed[:2])
@@ -49,65 +51,50 @@ class MaskedBatch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Masking:
-    """BERT's scheme: of the chosen tokens, 80% are masked, 10% replaced and 10% kept."""
-
-    rate: float
-    mask_id: int
-    is_ordinary: np.ndarray
-
-
-@dataclass(frozen=True)
 class Batches:
+    """A run's batches of `size` sentences, any of which can be made at any time."""
+
     tokens: Tokens
-    masking: Masking
+    objective: Objective
     size: int
     seed: int
 
     def sentences(self, step: int) -> tuple[np.ndarray, np.ndarray]:
-        """The sentence numbers of a step, and the epoch that each belongs to."""
+        """Give the sentence numbers of a step, and the epoch that each belongs to."""
         epochs, places = np.divmod(step * self.size + np.arange(self.size), len(self.tokens))
-        return shuffled(places, len(self.tokens), mix(self.seed, _ORDER, epochs)), epochs
+        return shuffled(places, len(self.tokens), mix(self.seed, ORDER, epochs)), epochs
 
-    def at(self, step: int, part: int = 0, parts: int = 1) -> MaskedBatch:
-        seed = int(mix(self.seed, _DROPOUT, step, part)[0] >> 1)
+    def at(self, step: int, part: int = 0, parts: int = 1) -> Batch:
+        """Give one of the equal parts of a step's batch."""
+        seed = int(mix(self.seed, DROPOUT, step, part)[0] >> 1)
         return self.of(*self.sentences(step), part, parts, seed)
 
     def of(
         self, sentences: np.ndarray, epochs: np.ndarray, part: int, parts: int, dropout_seed: int
-    ) -> MaskedBatch:
+    ) -> Batch:
+        """Give one part of the batch that these sentences make in these epochs."""
         starts = self.tokens.offsets[sentences]
         lengths = self.tokens.offsets[sentences + 1] - starts
         at = np.repeat(starts, lengths) + positions_within(lengths)
         ids = self.tokens.ids[at].astype(np.int64)
-        sentence_keys = np.repeat(mix(self.seed, _MASK, epochs, sentences), lengths)
+        sentence_keys = np.repeat(mix(self.seed, MASK, epochs, sentences), lengths)
         keys = mix(sentence_keys, *_word_and_piece(self.tokens.starts_word[at], lengths))
-        inputs, chosen = self._mask(ids, keys)
+        inputs, chosen, answers = self.objective.exercise(ids, lengths, keys)
 
         first, last = (len(sentences) * edge // parts for edge in (part, part + 1))
         own = slice(lengths[:first].sum(), lengths[:last].sum())
-        return MaskedBatch(
+        return Batch(
             packed=pack(inputs[own], lengths[first:last]),
             targets_at=torch.from_numpy(np.flatnonzero(chosen[own])),
-            targets=torch.from_numpy(ids[own][chosen[own]]),
+            targets=torch.from_numpy(answers[own][chosen[own]]),
             weight=parts / max(int(chosen.sum()), 1),
             step_tokens=len(ids),
             dropout_seed=dropout_seed,
         )
 
-    def _mask(self, ids: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        chosen = (uniform(keys, _MASK) < self.masking.rate) & self.masking.is_ordinary[ids]
-        action = uniform(keys[chosen], _ACTION)
-        ordinary = np.flatnonzero(self.masking.is_ordinary)
-        random = ordinary[mix(keys[chosen], _REPLACEMENT) % len(ordinary)]
-        inputs = ids.copy()
-        inputs[chosen] = np.select(
-            [action < 0.8, action < 0.9], [self.masking.mask_id, random], ids[chosen]
-        )
-        return inputs, chosen
-
 
 def _word_and_piece(starts_word: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number each token's word within its sentence, and the token within its word."""
     words = np.cumsum(starts_word) - 1
     pieces = np.arange(len(words)) - np.flatnonzero(starts_word)[words]
     return words - np.repeat(words[np.cumsum(lengths) - lengths], lengths), pieces

@@ -8,8 +8,9 @@ import numpy as np
 from lightning.pytorch import LightningDataModule
 from torch.utils.data import DataLoader
 
-from datamodules.pretraining.batches import Batches, MaskedBatch, Masking
+from datamodules.pretraining.batches import Batch, Batches
 from datamodules.pretraining.loading import Stream, Unsharded, start_worker
+from datamodules.pretraining.objectives import Masking, NextToken, Objective
 from gramprobe.corpus.sentences import prepare_sentences
 from gramprobe.corpus.sources import Source, find_sources, is_annotated
 from gramprobe.corpus.synthetic.files import synthetic_corpus, synthetic_treebank
@@ -20,6 +21,8 @@ from gramprobe.interventions.inflect.rules import PAPER_RULE
 from gramprobe.interventions.inflect.settings import Spoiling
 from gramprobe.measures.measure import Materials
 from gramprobe.measures.target import Target
+from gramprobe.models.causal_tokenizer import left_to_right, training_definition
+from gramprobe.models.objectives import MODEL_TYPES, ObjectiveName
 from gramprobe.models.tokenising import load_tokenizer, tokenize
 from gramprobe.stats.randomness import seed_or_global
 from gramprobe.storage.hashing import value_hash
@@ -30,16 +33,21 @@ _TWIN_OFFSET = 1 << 32  # Past every value of `seed_everything`, so no twin repe
 
 @dataclass(frozen=True)
 class Prepared:
-    """A corpus ready for training. `hashes` names the content of each input."""
+    """A corpus ready for training.
+
+    `hashes` names the content of each input, and `definition` is the JSON of the tokenizer that
+    made the tokens.
+    """
 
     tokenizer: Any
     tokens: TokenFolder
     held_out: list[str]
     hashes: dict[str, Any]
+    definition: str
 
 
 class PretrainingData(LightningDataModule):
-    """Masked sentences, in an order and with masks that depend on the seed alone.
+    """Training sentences, in an order and with masks that depend on the seed alone.
 
     Args:
         corpus: Files, folders, globs or `hf:NAME[:CONFIG[:SPLIT[:COLUMN]]]`. With none, a
@@ -58,12 +66,13 @@ class PretrainingData(LightningDataModule):
         lowercase: Whether a trained vocabulary is lower-cased.
         max_length: Tokens in a sentence. Longer training sentences are cut, and counted.
         batch_size: Sentences in a step, over all devices and accumulated batches.
-        mask_rate: The share of tokens to predict.
+        mask_rate: The share of tokens that a masked model predicts.
         held_out: Distinct sentences kept out of training, at most a tenth of the corpus.
         workers: Processes that prepare the corpus. With none, one for each core.
         loader_workers: Processes that build batches ahead of the step.
         agreement: What the agreement test asks, such as `ADJ_Number`. With none, the rule's feature.
         paradigms: A UniMorph table for a CoNLL-U corpus. With none, forms come from the corpus.
+        objective: `masked`, or `causal` for a model that reads from left to right.
     """
 
     def __init__(
@@ -87,10 +96,13 @@ class PretrainingData(LightningDataModule):
         loader_workers: int = 0,
         agreement: str | None = None,
         paradigms: str | None = None,
+        objective: ObjectiveName = "masked",
     ) -> None:
         super().__init__()
         seed = seed_or_global(seed)
         spoiling = Spoiling.of(rule or PAPER_RULE, rate, seed, analyser, paradigms, encoding)
+        if objective not in MODEL_TYPES:
+            raise UserError(f"data.objective is masked or causal, not {objective!r}.")
         if not 0 < mask_rate <= 1:
             raise UserError(f"data.mask_rate must be above 0 and at most 1, not {mask_rate}.")
         for name, value, least in (
@@ -105,7 +117,7 @@ class PretrainingData(LightningDataModule):
         self.treebank, self.encoding = treebank, encoding
         self.spoiling, self.rate = spoiling if rule else None, spoiling.rate
         self.target = Target.named(agreement) if agreement else Target.of(spoiling.rule)
-        self.paradigms = paradigms
+        self.paradigms, self.objective = paradigms, objective
         self.tokenizer, self.vocab_size, self.lowercase = tokenizer, vocab_size, lowercase
         self.seed = seed + _TWIN_OFFSET * twin
         self.max_length, self.batch_size = max_length, batch_size
@@ -114,10 +126,12 @@ class PretrainingData(LightningDataModule):
 
     @property
     def synthetic(self) -> bool:
+        """Whether the corpus is the synthetic one."""
         return not self.corpus
 
     @cached_property
     def agreement_treebank(self) -> Treebank:
+        """The treebank of the agreement test."""
         return read_treebank(self.treebank or synthetic_treebank(), self.encoding)
 
     @property
@@ -129,6 +143,7 @@ class PretrainingData(LightningDataModule):
             target=self.target,
             paradigms=self.paradigms,
             encoding=self.encoding,
+            objective=self.objective,
         )
 
     def check(self) -> list[Source]:
@@ -156,30 +171,40 @@ class PretrainingData(LightningDataModule):
 
     @cached_property
     def prepared(self) -> Prepared:
+        """The tokenizer, the tokens and the held-out text, made now or found in the cache."""
         sources = self.check()
         given = load_tokenizer(self.tokenizer) if self.tokenizer else None
-        if given and given.mask_token_id is None:
-            raise UserError(f"{self.tokenizer} has no mask token.")
+        is_causal = self.objective == "causal"
+        if given and given.mask_token_id is None and not is_causal:
+            raise UserError(
+                f"{self.tokenizer} has no mask token. For a left-to-right model, set the objective "
+                "to causal."
+            )
         sentences = prepare_sentences(sources, self.held_out, self.workers)
         tokenizer = given or load_tokenizer(
             str(train_wordpiece(sentences, self.vocab_size, self.lowercase))
         )
-        definition = tokenizer.backend_tokenizer.to_str()
+        tokenizer = left_to_right(tokenizer) if is_causal else tokenizer
+        definition = (
+            training_definition(tokenizer) if is_causal else tokenizer.backend_tokenizer.to_str()
+        )
         tokens = prepare_tokens(sentences, definition, self.max_length, self.spoiling, self.workers)
         candidates = zip(sentences.held_out, tokenize(tokenizer, sentences.held_out), strict=True)
-        held_out = [text for text, pieces in candidates if len(pieces.ids) <= self.max_length]
+        room = self.max_length - is_causal  # For the end-of-text token.
+        held_out = [text for text, pieces in candidates if len(pieces.ids) <= room]
         if not held_out:
             raise UserError(f"No held-out sentence fits data.max_length={self.max_length}.")
         corpus = sorted([source.name, source.fingerprint] for source in sources)
         hashes: dict[str, Any] = {"corpus": corpus, "tokenizer": value_hash(definition)}
         hashes |= self.spoiling.hashes() if self.spoiling else {}
-        return Prepared(tokenizer, tokens, held_out, hashes)
+        return Prepared(tokenizer, tokens, held_out, hashes, definition)
 
     def epochs_after(self, steps: int) -> float:
-        """Passes over the corpus. To Lightning the whole run is one epoch."""
+        """Count the passes over the corpus. To Lightning the whole run is one epoch."""
         return float(steps * self.batch_size / self.prepared.tokens.facts["sentences"])
 
-    def train_dataloader(self) -> DataLoader[MaskedBatch]:
+    def train_dataloader(self) -> DataLoader[Batch]:
+        """Give this rank's batches, from the trainer's step on."""
         trainer = self.trainer
         assert trainer is not None
         accumulated = trainer.accumulate_grad_batches
@@ -188,7 +213,7 @@ class PretrainingData(LightningDataModule):
             raise UserError(f"A batch of {self.batch_size} sentences can't be split {parts} ways.")
         stream = Stream(
             self.prepared.tokens,
-            (self._masking(), self.batch_size, self.seed),
+            (self.exercises(), self.batch_size, self.seed),
             range(trainer.global_step, trainer.max_steps),
             range(trainer.global_rank * accumulated, (trainer.global_rank + 1) * accumulated),
             parts,
@@ -197,24 +222,27 @@ class PretrainingData(LightningDataModule):
             stream, batch_size=None, num_workers=self.loader_workers, worker_init_fn=start_worker
         )
 
-    def val_dataloader(self) -> DataLoader[MaskedBatch] | list[Any]:
-        # While fitting, the callbacks measure the held-out text at the right steps.
+    def val_dataloader(self) -> DataLoader[Batch] | list[Any]:
+        """Give the held-out text, but not while fitting: then the callbacks measure it."""
         fitting = self.trainer is not None and self.trainer.state.fn == "fit"
         return [] if fitting else self.test_dataloader()
 
-    def predict_dataloader(self) -> DataLoader[MaskedBatch]:
+    def predict_dataloader(self) -> DataLoader[Batch]:
+        """Give the held-out text."""
         return self.test_dataloader()
 
-    def test_dataloader(self) -> DataLoader[MaskedBatch]:
-        """The held-out text, whole on every rank and with the same masks for every arm."""
-        definition = self.prepared.tokenizer.backend_tokenizer.to_str()
-        tokens, _ = encode(self.prepared.held_out, definition, self.max_length)
-        batches = Batches(tokens, self._masking(), self.batch_size, seed=0)
+    def test_dataloader(self) -> DataLoader[Batch]:
+        """Give the held-out text, whole on every rank and with the same masks for every arm."""
+        tokens, _ = encode(self.prepared.held_out, self.prepared.definition, self.max_length)
+        batches = Batches(tokens, self.exercises(), self.batch_size, seed=0)
         groups = np.array_split(np.arange(len(tokens)), -(-len(tokens) // self.batch_size))
-        masked = [batches.of(group, np.zeros_like(group), 0, 1, 0) for group in groups]
-        return DataLoader(Unsharded(masked), batch_size=None)
+        whole = [batches.of(group, np.zeros_like(group), 0, 1, 0) for group in groups]
+        return DataLoader(Unsharded(whole), batch_size=None)
 
-    def _masking(self) -> Masking:
+    def exercises(self) -> Objective:
+        """Give the `Objective` that turns this data's sentences into inputs and targets."""
+        if self.objective == "causal":
+            return NextToken(self.max_length)
         tokenizer = self.prepared.tokenizer
         is_ordinary = np.ones(len(tokenizer), bool)
         is_ordinary[tokenizer.all_special_ids] = False

@@ -76,16 +76,18 @@ def score(
     figures = summarise_items(Scale("pppl", "log", False), items)
     rows = [{**place, **row, "synthetic": ready.synthetic} for row in figures]
     details = {"model": place["model"], "within_word": within_word, **_totals(rows, items)}
-    details |= {"synthetic": ready.synthetic}
+    details |= {"objective": ready.objective, "synthetic": ready.synthetic}
     details["sentences"] = [{key: item[key] for key in _SENTENCE_KEYS} for item in items]
     return stored(Result(rows, items, details), out)
 
 
 def _without_text(row: Row) -> Row:
+    """Give a row's other columns."""
     return {name: value for name, value in row.items() if name != "text"}
 
 
 def _name_the_long(items: list[Row], limit: int) -> None:
+    """Warn of each text that is too long for the model."""
     for item in (item for item in items if item["pll"] is None):
         where = f"{item['file']}:{item['line']}" if "file" in item else f"Text {item['item']}"
         caution(
@@ -95,6 +97,7 @@ def _name_the_long(items: list[Row], limit: int) -> None:
 
 
 def _totals(rows: list[Row], items: list[Row]) -> dict[str, Any]:
+    """Gather the perplexities and the counts that `--json` prints."""
     totals: dict[str, Any] = {}
     for row in rows:
         metric = row["metric"]

@@ -1,11 +1,10 @@
-"""Pseudo-log-likelihood of sentences, and pseudo-perplexity of a corpus."""
+"""The log-likelihood of sentences: for a masked model, their pseudo-log-likelihood."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from gramprobe.models.language_model import LanguageModel
-from gramprobe.models.pseudo_likelihood import Request, pseudo_log_likelihoods
-from gramprobe.models.tokenising import tokenize
+from gramprobe.models.scorers import Request, log_likelihoods
 from gramprobe.results.files import Row
 from gramprobe.text.normalising import normalise
 from gramprobe.text.words import count_words
@@ -33,14 +32,15 @@ class SentenceScore:
 def score_sentences(
     model: LanguageModel, texts: Sequence[str], within_word: bool = False, progress: bool = False
 ) -> list[SentenceScore]:
-    """Mask each subword in turn and sum the log-probabilities of the true ones.
+    """Sum the log-probabilities of each text's subwords.
 
-    `within_word` also masks the later pieces of the same word.
+    A left-to-right model predicts each from those before it. A masked model has each masked in
+    turn, and with `within_word` the later pieces of the same word too.
     """
     texts = [normalise(text) for text in texts]
-    tokenised, limit = tokenize(model.tokenizer, texts), model.max_length
+    tokenised, limit = model.pieces(texts), model.max_length
     requests = [Request(p, p.within() if len(p.ids) <= limit else []) for p in tokenised]
-    sums = pseudo_log_likelihoods(model, requests, within_word, progress)
+    sums = log_likelihoods(model, requests, within_word, progress)
     unknown = model.tokenizer.unk_token_id
     return [
         SentenceScore(

@@ -10,7 +10,7 @@ import numpy as np
 from gramprobe.errors import UserError
 from gramprobe.measures.pairs import Pair
 from gramprobe.models.language_model import LanguageModel
-from gramprobe.models.pseudo_likelihood import Request, pseudo_log_likelihoods
+from gramprobe.models.scorers import Request, log_likelihoods
 from gramprobe.models.tokenising import tokenize
 from gramprobe.results.files import Row
 from gramprobe.results.items import beside
@@ -41,7 +41,7 @@ def pair_scores(
     # Equal inputs are scored once, so that rounding can't break a true tie.
     keys = [(tuple(request.pieces.ids), tuple(request.positions)) for request in requests]
     distinct = {key: requests[at] for at, key in enumerate(keys) if is_sound[at]}
-    sums = pseudo_log_likelihoods(model, list(distinct.values()), within_word, progress)
+    sums = log_likelihoods(model, list(distinct.values()), within_word, progress)
     if not np.isfinite(sums).all():
         raise UserError("The model gives scores that are not numbers: its training diverged.")
     known = dict(zip(distinct, sums.tolist(), strict=True))
@@ -104,9 +104,14 @@ def summarise(model: LanguageModel, pairs: Sequence[Pair], outcomes: Sequence[fl
 
 
 def _requests(model: LanguageModel, pairs: Sequence[Pair]) -> list[Request]:
+    """Say which pieces of each pair's members to score, the good member first.
+
+    A left-to-right model is asked about whole sentences, since a noun may follow its adjective.
+    """
     choices = [choice for pair in pairs for choice in (pair.good, pair.bad)]
-    tokenised = tokenize(model.tokenizer, [choice.text for choice in choices])
-    return [Request(p, p.within(c.span)) for p, c in zip(tokenised, choices, strict=True)]
+    spans = [choice.span if model.objective == "masked" else None for choice in choices]
+    tokenised = model.pieces([choice.text for choice in choices])
+    return [Request(p, p.within(span)) for p, span in zip(tokenised, spans, strict=True)]
 
 
 def _flaws(
@@ -117,6 +122,7 @@ def _flaws(
     limit, unknown = model.max_length, model.tokenizer.unk_token_id
 
     def flaw(pair: Pair, good: Request, bad: Request) -> str | None:
+        """Name one pair's flaw."""
         if not (good.positions and bad.positions):
             return "an empty sentence"
         if pair.good.text == pair.bad.text:
@@ -143,6 +149,7 @@ def _critical_tokens(pair: Pair, good: Request, bad: Request) -> list[int]:
 
 
 def _wins(scores: np.ndarray) -> np.ndarray:
+    """Compare alternating good and bad scores: 1 for a win, 0.5 for a tie and 0 for a loss."""
     return (np.sign(scores[::2] - scores[1::2]) + 1) / 2
 
 
@@ -157,7 +164,7 @@ def _weights(pairs: Sequence[Pair], scored: np.ndarray) -> np.ndarray:
 
 
 def _frequency_outcomes(model: LanguageModel, pairs: Sequence[Pair]) -> np.ndarray:
-    """The outcomes of a scorer that knows only how frequent each subword is."""
+    """Give the outcomes of a scorer that knows only how frequent each subword is."""
     if pairs[0].contrast:
         forms = [form for pair in pairs for form in pair.contrast or ()]
         scored = [[p.ids[at] for at in p.within()] for p in tokenize(model.tokenizer, forms)]

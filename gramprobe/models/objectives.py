@@ -16,6 +16,7 @@ MODEL_TYPES = {
     "masked": MODEL_FOR_MASKED_LM_MAPPING_NAMES,
     "causal": MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
 }
+KIND_NAMES = {"masked": "masked", "causal": "left-to-right"}
 
 
 def objective_of(config: Any) -> ObjectiveName:

@@ -21,6 +21,7 @@ LATER_DEFAULTS = {
     "model.architecture": "bert",
     "model.config": None,
     "data.agreement": "ADJ_Gender",
+    "data.objective": "masked",
 }
 # What a manifest holds only where it is used. Anything else that a folder lacks is newer than it.
 _OPTIONAL = (

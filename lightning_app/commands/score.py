@@ -1,4 +1,4 @@
-"""Give the pseudo-log-likelihood of each line, and the pseudo-perplexity of them all."""
+"""Give the log-likelihood of each line and the perplexity of them all (pseudo-, if masked)."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -34,9 +34,12 @@ def run(options: Namespace) -> dict[str, Any]:
 
 
 def show(result: dict[str, Any]) -> None:
+    is_masked = result["objective"] == "masked"
+    likelihood = "Pseudo-log-likelihood" if is_masked else "Log-likelihood"
+    perplexity = "Pseudo-perplexity" if is_masked else "Perplexity"
     print_table(
-        f"Pseudo-log-likelihood under {result['model']}",
-        ("line", "pll", "subwords", "sentence"),
+        f"{likelihood} under {result['model']}",
+        ("line", "pll" if is_masked else "log p", "subwords", "sentence"),
         (
             (
                 s["line"],
@@ -50,7 +53,7 @@ def show(result: dict[str, Any]) -> None:
     for name, unit in (("pppl", "subword"), ("pppl_per_word", "word")):
         low, high = result[f"{name}_interval"]
         estimate = with_interval({"value": result[name], "low": low, "high": high}, 2)
-        print(f"Pseudo-perplexity per {unit}: {estimate} over {result[f'{unit}s']:,} {unit}s")
+        print(f"{perplexity} per {unit}: {estimate} over {result[f'{unit}s']:,} {unit}s")
     if result["unknown"]:
         print(f"{result['unknown']:,} subwords are unknown to the model, and scored as such.")
     if result["too_long"]:

@@ -10,12 +10,13 @@ from lightning.pytorch import LightningModule
 from torch import Tensor
 from torch.nn import functional
 
-from datamodules.pretraining.batches import MaskedBatch
+from datamodules.pretraining.batches import Batch
 from gramprobe.errors import UserError
 from gramprobe.models.architectures import dropouts, sibling_config
 from gramprobe.models.forward import packed_logits, supports_packing
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.loading import load_model, seeded_network, stored_config
+from gramprobe.models.objectives import KIND_NAMES, objective_of, require_left_to_right
 from gramprobe.models.packing import Packed
 from gramprobe.models.tokenising import tokenizer_files, tokenizer_from_files
 from gramprobe.stats.randomness import seed_or_global
@@ -25,13 +26,15 @@ _LONGEST_ROW, _ROW_MULTIPLE = 4096, 128
 
 
 def _summed_loss(network: Any, packed: Packed, targets_at: Tensor, targets: Tensor) -> Tensor:
-    # A sum, since the mean over a batch with no masked token is NaN.
+    """Sum the cross-entropy at the targets. A mean would be NaN in a batch that has none."""
     logits = packed_logits(network, packed, targets_at)
     return functional.cross_entropy(logits, targets, reduction="sum")
 
 
 class MaskedLanguageModel(LightningModule):
-    """A `transformers` masked language model that trains with no padding. The data gives its vocabulary.
+    """A `transformers` language model that trains with no padding.
+
+    The data gives its vocabulary and its objective: under `causal` it reads from left to right.
 
     Args:
         layers: Transformer layers.
@@ -46,7 +49,8 @@ class MaskedLanguageModel(LightningModule):
         clip_norm: The largest gradient norm. With none, no clipping.
         seed: Picks the initial weights. With none, `seed_everything`.
         architecture: A model type such as bert, roberta or modernbert, at the sizes above; or a
-            config's file, folder or Hugging Face name, at its own sizes.
+            config's file, folder or Hugging Face name, at its own sizes. Under the causal
+            objective, bert stands for gpt2 and modernbert for llama.
         config: Further values of that config, such as `{local_attention: 32}`.
         pretrained: A model to continue from, with its own sizes. Give it as `data.tokenizer` too.
         compiled: Run the step through `torch.compile`, with CUDA graphs on a GPU.
@@ -90,8 +94,10 @@ class MaskedLanguageModel(LightningModule):
         self.save_hyperparameters(logger=False)
         self.seed = seed_or_global(seed)
         self.network: Any = None
+        self._row_loss = _summed_loss
 
     def setup(self, stage: str) -> None:
+        """Refuse the trainer's settings that would mislead, and build the network."""
         if stage == "fit" and self.trainer.max_steps < 1:
             raise UserError("Pre-training is counted in steps: set trainer.max_steps above 0.")
         if self.trainer.limit_train_batches != 1.0 or self.trainer.fast_dev_run:  # type: ignore[attr-defined]
@@ -100,28 +106,33 @@ class MaskedLanguageModel(LightningModule):
             raise UserError("Set model.clip_norm instead of trainer.gradient_clip_val.")
         if self.network is None:
             self.build_for(self.trainer.datamodule)  # type: ignore[attr-defined]
-        self._row_loss = _summed_loss
         if stage == "fit" and self.hparams["compiled"]:
             # A graph's replay would overwrite the gradients that wait to be accumulated.
             mode = "reduce-overhead" if self.trainer.accumulate_grad_batches == 1 else "default"
             self._row_loss = torch.compile(_summed_loss, mode=mode, dynamic=True)
 
     def provenance(self) -> dict[str, str]:
-        """Hashes of what the model starts from, where that is more than its settings."""
+        """Give hashes of what the model starts from, where that is more than its settings."""
         return {"pretrained": self._pretrained.fingerprint()} if self.hparams["pretrained"] else {}
 
     @cached_property
     def _pretrained(self) -> LanguageModel:
+        """The model that training continues from."""
         return load_model(self.hparams["pretrained"], "cpu")
 
     def build_for(self, data: Any) -> None:
         """Make the network for a `PretrainingData`'s vocabulary. A Trainer does so by itself."""
         tokenizer, counts = data.prepared.tokenizer, data.prepared.tokens.token_counts
         if not self.hparams["pretrained"]:
-            config = sibling_config(self.hparams, tokenizer, data.max_length)
+            config = sibling_config(self.hparams, tokenizer, data.max_length, data.objective)
             self._build(config, tokenizer, counts, data.synthetic)
             return
         start, name = self._pretrained, self.hparams["pretrained"]
+        if start.objective != data.objective:
+            raise UserError(
+                f"{name} is a {KIND_NAMES[start.objective]} model. Set the objective to "
+                f"{start.objective} too."
+            )
         if start.tokenizer.get_vocab() != tokenizer.get_vocab():
             raise UserError(
                 f"{name} has a vocabulary of its own. Set data.tokenizer to {name} too."
@@ -131,41 +142,51 @@ class MaskedLanguageModel(LightningModule):
                 f"{name} takes {start.max_length} tokens. Lower data.max_length to that."
             )
         config = deepcopy(start.network.config)
-        config.update(dropouts(config.to_dict(), self.hparams["dropout"]))
+        config.update(dropouts(config.to_dict(), self.hparams["dropout"], data.objective))
         self._build(config, tokenizer, counts, data.synthetic)
         self.network.load_state_dict(start.network.state_dict())
         del self._pretrained
 
     def _build(self, config: Any, tokenizer: Any, counts: list[int], synthetic: bool) -> None:
+        """Make the network, with the seed's initial weights."""
         self.network = seeded_network(config, self.seed).train()
         self.language_model = LanguageModel(self.network, tokenizer, 0, counts, synthetic)
-        self._drops = any(isinstance(m, torch.nn.Dropout) and m.p for m in self.network.modules())
+        if self.language_model.objective == "causal":
+            require_left_to_right(self.network)
+        # Llama's attention drops out with no layer to show for it.
+        rates = [m.p for m in self.network.modules() if isinstance(m, torch.nn.Dropout)]
+        self._drops = any([*rates, getattr(config, "attention_dropout", 0)])
 
-    def summed_loss(self, batch: MaskedBatch) -> Tensor:
+    def summed_loss(self, batch: Batch) -> Tensor:
+        """Sum a batch's loss over its targets."""
         loss = _summed_loss if batch.packed.masks else self._row_loss
         return loss(self.network, batch.packed, batch.targets_at, batch.targets)
 
-    def on_before_batch_transfer(self, batch: MaskedBatch, dataloader_idx: int) -> MaskedBatch:
+    def on_before_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
+        """Lay a training batch out as one row, where that is faster."""
         wants_row = self.training and (self.device.type == "cuda" or self.hparams["compiled"])
         if wants_row and len(batch.packed.ids) <= _LONGEST_ROW and supports_packing(self.network):
             return batch.in_one_row(_ROW_MULTIPLE)
         return batch
 
-    def training_step(self, batch: MaskedBatch, batch_idx: int) -> Tensor:
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        """Give this part's term of the step's loss, with dropout that follows from the step."""
         if self._drops:
             generators = torch.cuda if self.device.type == "cuda" else torch
             generators.manual_seed(batch.dropout_seed)
         return self.summed_loss(batch) * batch.weight
 
-    def validation_step(self, batch: MaskedBatch, batch_idx: int) -> None:
+    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+        """Log the mean loss of held-out text."""
         if count := len(batch.targets):
             self.log("held_out/loss", self.summed_loss(batch) / count, batch_size=count)
 
-    def test_step(self, batch: MaskedBatch, batch_idx: int) -> None:
+    def test_step(self, batch: Batch, batch_idx: int) -> None:
+        """Log the same as in validation."""
         self.validation_step(batch, batch_idx)
 
-    def predict_step(self, batch: MaskedBatch, batch_idx: int) -> list[dict[str, Any]]:
-        """The true token and the best guess at each masked place of the held-out text."""
+    def predict_step(self, batch: Batch, batch_idx: int) -> list[dict[str, Any]]:
+        """Give the true token and the best guess at each target of the held-out text."""
         best = packed_logits(self.network, batch.packed, batch.targets_at).softmax(-1).max(-1)
         spell = self.language_model.tokenizer.convert_ids_to_tokens
         columns = spell(batch.targets.tolist()), spell(best.indices.tolist()), best.values.tolist()
@@ -173,6 +194,7 @@ class MaskedLanguageModel(LightningModule):
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
+        """Make a fused AdamW that decays the weight matrices alone."""
         matrices = [weight for weight in self.parameters() if weight.ndim > 1]
         vectors = [weight for weight in self.parameters() if weight.ndim <= 1]
         groups: list[dict[str, Any]] = [
@@ -188,6 +210,7 @@ class MaskedLanguageModel(LightningModule):
         )
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        """Set the step's learning rate, and clip the gradients."""
         # A function of the step needs no scheduler state in the checkpoint.
         total, step = self.trainer.max_steps, self.global_step
         rising = (step + 1) / max(self.hparams["warmup"] * total, 1)
@@ -201,6 +224,7 @@ class MaskedLanguageModel(LightningModule):
             torch.nn.utils.clip_grad_norm_(self.parameters(), self.hparams["clip_norm"])
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Add the config and the tokenizer, so that the checkpoint opens by itself."""
         checkpoint["gramprobe"] = {
             **self.language_model.facts(),
             "step": self.global_step,
@@ -209,6 +233,7 @@ class MaskedLanguageModel(LightningModule):
         }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Build the network that a checkpoint describes, or check that ours fits it."""
         facts = checkpoint["gramprobe"]
         if self._trainer and (progress := checkpoint.get("loops", {}).get("fit_loop")):
             # Lightning steps by its count of batches, which another accumulation would put out of phase.
@@ -216,9 +241,14 @@ class MaskedLanguageModel(LightningModule):
             shift = facts["step"] * self.trainer.accumulate_grad_batches - counts["ready"]
             counts |= {stage: count + shift for stage, count in counts.items()}
         tokenizer = tokenizer_from_files(facts["tokenizer"])
+        config = stored_config(facts["config"])
         if self.network is None:
-            config = stored_config(facts["config"])
             self._build(config, tokenizer, facts["token_counts"], facts["synthetic"])
+        elif (objective := objective_of(config)) != self.language_model.objective:
+            raise UserError(
+                f"The checkpoint is of a {KIND_NAMES[objective]} model. Use its run's config.yaml, "
+                f"or set the objective to {objective}."
+            )
         elif tokenizer.get_vocab() != self.language_model.tokenizer.get_vocab():
             raise UserError(
                 "The checkpoint was trained with another vocabulary than this data has. Use its "

@@ -21,7 +21,7 @@ def data_for(corpus, **settings):
 
 
 def batches_of(data):
-    return Batches(data.prepared.tokens.open(), data._masking(), 24, data.seed)
+    return Batches(data.prepared.tokens.open(), data.exercises(), 24, data.seed)
 
 
 def test_no_held_out_sentence_stays_in_training_however_it_is_repeated(tmp_path, corpus):
@@ -139,9 +139,9 @@ def test_masking_follows_berts_shares(corpus):
     inputs = np.concatenate([b.packed.ids[b.targets_at] for b in drawn])
     targets = np.concatenate([b.targets for b in drawn])
     assert len(targets) / sum(b.step_tokens - 2 * 24 for b in drawn) == pytest.approx(0.2, abs=0.01)
-    assert (inputs == batches.masking.mask_id).mean() == pytest.approx(0.8, abs=0.015)
+    assert (inputs == batches.objective.mask_id).mean() == pytest.approx(0.8, abs=0.015)
     assert (inputs == targets).mean() == pytest.approx(0.1, abs=0.015)
-    assert batches.masking.is_ordinary[targets].all()
+    assert batches.objective.is_ordinary[targets].all()
 
 
 def test_a_damaged_cache_is_built_again(tmp_path):

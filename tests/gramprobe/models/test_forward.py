@@ -7,7 +7,7 @@ from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig
 
-from datamodules.pretraining.batches import MaskedBatch
+from datamodules.pretraining.batches import Batch
 from gramprobe.errors import UserError
 from gramprobe.models.editing import editing
 from gramprobe.models.forward import packed_logits, packed_states, supports_packing
@@ -33,7 +33,7 @@ def both_ways(kind, lengths, packed_as=None, in_one_row=False):
     labels = torch.from_numpy(np.where(random.random(len(ids)) < 0.4, ids, -100))
     labels[0] = 7
     read_at = (labels >= 0).nonzero()[:, 0]
-    batch = MaskedBatch(
+    batch = Batch(
         pack(ids.numpy(), np.array(packed_as or lengths)), read_at, labels[read_at], 1, 0, 0
     )
     batch = batch.in_one_row(16) if in_one_row else batch

@@ -1,0 +1,129 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from datamodules import PretrainingData, UserError
+from datamodules.pretraining.batches import Batches
+from datamodules.pretraining.objectives import NextToken
+from gramprobe.models.forward import packed_logits
+from gramprobe.results.result import load_result
+from modules import MaskedLanguageModel
+from tests.support import fit, fit_arguments, logged, same_weights, shell, unfinished_copy
+from tests.tiny_models import tiny_causal, tiny_tokenizer
+
+CAUSAL = ["--data.objective=causal", "--steps=10"]
+
+
+@pytest.fixture(scope="module")
+def causal_run(tmp_path_factory, corpus, treebank):
+    out = tmp_path_factory.mktemp("causal") / "good"
+    fit("good", out, corpus, treebank, *CAUSAL)
+    return out
+
+
+def built(corpus, tokenizer=None, objective="causal", **settings):
+    sizes = {"vocab_size": 300, "max_length": 48, "held_out": 21}
+    data = PretrainingData(str(corpus), tokenizer=tokenizer, objective=objective, **sizes)
+    module = MaskedLanguageModel(hidden_size=32, **settings)
+    module.build_for(data)
+    return module, Batches(data.prepared.tokens.open(), data.exercises(), 6, 0)
+
+
+def test_each_token_is_asked_for_the_next_of_its_own_sentence():
+    ids, lengths = np.array([2, 7, 3, 2, 8, 9, 3]), np.array([3, 4])
+    for max_length, wanted in ((5, [7, 3, 8, 9, 3]), (4, [7, 3, 8, 9])):
+        inputs, is_asked, answers = NextToken(max_length).exercise(ids, lengths, ids)
+        assert (inputs.tolist(), answers[is_asked].tolist()) == (ids.tolist(), wanted)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "kind"),
+    [("bert", "gpt2"), ("modernbert", "llama"), ("qwen2", "qwen2"), ("roberta", "roberta")],
+)
+def test_no_position_sees_a_later_one_or_another_sentence(corpus, architecture, kind):
+    module, batches = built(corpus, architecture=architecture)
+    network, batch = module.network, batches.at(0)
+    assert network.config.model_type == kind
+    sentence = (batch.packed.positions == 0).cumsum(0)
+    changed = int((sentence == 3).nonzero()[2])
+    after = (sentence == 3) & (torch.arange(len(sentence)) >= changed)
+    for packed in (batch.packed, batch.in_one_row(128).packed):
+        ids = packed.ids.clone()
+        ids[changed] += 1
+        first, second = (
+            packed_logits(network, each, torch.arange(len(sentence)))
+            for each in (packed, packed._replace(ids=ids))
+        )
+        assert (first != second).any(1).equal(after)
+
+    sentences = batch.packed.ids[None].split(sentence.bincount()[1:].tolist(), 1)
+    plain = sum(network(ids, labels=ids).loss * (ids.numel() - 1) for ids in sentences)
+    gradients = [
+        torch.cat([each.flatten() for each in torch.autograd.grad(loss, network.parameters())])
+        for loss in (plain, module.summed_loss(batch), module.summed_loss(batch.in_one_row(128)))
+    ]
+    for ours in gradients[1:]:
+        torch.testing.assert_close(ours, gradients[0], atol=1e-3, rtol=1e-3)
+
+
+def test_plain_transformers_gives_the_export_the_scores_that_training_logged(causal_run):
+    network = AutoModelForCausalLM.from_pretrained(causal_run / "model")
+    tokenizer = AutoTokenizer.from_pretrained(causal_run / "model")
+    items = load_result(causal_run).items.query("task == 'held_out'")
+    assert len(items) > 10
+    for item in items.itertuples():
+        inputs = tokenizer(item.text, return_tensors="pt")
+        loss = network(**inputs, labels=inputs.input_ids).loss
+        assert loss.item() == pytest.approx(item.score, abs=1e-5)
+    perplexities = logged(causal_run, "held_out/pppl")
+    assert perplexities[-1][1] < 0.8 * perplexities[0][1]
+
+
+@pytest.mark.parametrize("kind", ["bytes", "sentencepiece", "wordpiece"])
+def test_any_tokenizer_is_exported_to_begin_a_text_as_training_did(tmp_path, kind):
+    tiny_tokenizer(kind).save_pretrained(tmp_path / "given")
+    texts = [f"Кошки спят {n}." for n in range(40)]
+    (tmp_path / "cats.txt").write_text("\n".join(texts), "utf-8")
+    module, batches = built(tmp_path / "cats.txt", str(tmp_path / "given"))
+    module.language_model.export(tmp_path / "model")
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "model")
+    trained = batches.tokens.ids[: batches.tokens.offsets[1]].tolist()
+    assert (trained[0], trained[-1]) == (0, 1)
+    assert trained[:-1] in tokenizer(texts).input_ids
+
+
+def test_a_run_with_dropout_resumes_bit_for_bit(tmp_path, corpus, treebank):
+    more = [*CAUSAL, "--steps=4", "--model.architecture=modernbert", "--model.dropout=0.1"]
+    fit("broken", tmp_path / "whole", corpus, treebank, *more)
+    fit("broken", unfinished_copy(tmp_path / "whole", tmp_path / "cut", 3), corpus, treebank, *more)
+    assert same_weights(tmp_path / "whole", tmp_path / "cut")
+
+
+def test_two_ranks_give_the_one_rank_figures(causal_run, tmp_path, corpus, treebank):
+    more = [*CAUSAL, "--devices=2", "--trainer.accumulate_grad_batches=2"]
+    done = shell(*fit_arguments("good", tmp_path, corpus, treebank, *more))
+    assert done.returncode == 0, done.stderr
+    for metric in ("train/loss", "held_out/pppl"):
+        np.testing.assert_allclose(logged(tmp_path, metric), logged(causal_run, metric), rtol=1e-3)
+
+
+def test_a_run_keeps_its_objective(causal_run, corpus, treebank):
+    manifest = json.loads((causal_run / "manifest.json").read_text())
+    assert manifest["settings"]["data"]["objective"] == "causal"
+    with pytest.raises(UserError, match="objective"):
+        fit("good", causal_run, corpus, treebank, "--steps=10")
+
+
+def test_a_model_of_the_other_objective_is_refused(corpus, tmp_path):
+    tiny_causal().export(start := tmp_path / "model")
+    with pytest.raises(UserError, match="Set the objective to causal"):
+        built(corpus, str(start), "masked", pretrained=str(start))
+    with pytest.raises(UserError, match="gpt2 is no masked"):
+        built(corpus, objective="masked", architecture="gpt2")
+    with pytest.raises(UserError, match="distilbert is no left-to-right"):
+        built(corpus, architecture="distilbert")
+    with pytest.raises(UserError, match="is of a masked model"):
+        built(corpus, architecture="roberta", config={"is_decoder": False})
