@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from gramprobe.reporting.causal_tables import LEVELS, intervention_name
+from gramprobe.findings.causal import LEVELS, intervention_name
 from gramprobe.reporting.drawing import add_legend, baseline, curve, dots, look, panels, shifts
 from gramprobe.reporting.parts import Figure
 from gramprobe.results.query import Results
 
 
 def causal_figures(results: Results) -> Iterator[Figure]:
+    """Yield the figures of a causal analysis, if the results hold one."""
     if results.select("level_accuracy"):
         yield from (_levels(results), _interventions(results))
     if results.select("cka"):
@@ -16,10 +17,12 @@ def causal_figures(results: Results) -> Iterator[Figure]:
 
 
 def _models(results: Results) -> list[str]:
+    """List the probed models, the reference first."""
     return results.distinct("model", "level_accuracy")
 
 
 def _levels(results: Results) -> Figure:
+    """Draw accuracy and compression at the four levels."""
     models, tasks = _models(results), [f"level/{level}" for level in LEVELS]
     figure, axes = panels(2, height=3)
     for panel, metric, title in zip(
@@ -44,6 +47,7 @@ def _levels(results: Results) -> Figure:
 
 
 def _interventions(results: Results) -> Figure:
+    """Draw each model's agreement under each intervention, beside its random controls."""
     models = results.distinct("model", "agreement_random")
     tasks = results.distinct("task", "agreement_random")
     figure, axes = panels(len(models), height=3.2, sharey=True)
@@ -77,6 +81,7 @@ def _interventions(results: Results) -> Figure:
 
 
 def _likeness(results: Results) -> Figure:
+    """Draw CKA between the models, and between each run's checkpoints and its end."""
     models = _models(results)
     layers = results.distinct("layer", "cka", task="cka/checkpoints")
     shown = sorted({layers[0], layers[len(layers) // 2], layers[-1]}) if layers else []

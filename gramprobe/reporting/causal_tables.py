@@ -1,33 +1,26 @@
-"""Word-level probes and interventions as tables, and in a few sentences."""
+"""Word-level probes and interventions as tables."""
 
-import math
 from collections.abc import Iterator
 
+from gramprobe.findings.causal import (
+    LEVELS,
+    agreement_beyond_random,
+    intervention_name,
+    perplexity_beyond_random,
+)
 from gramprobe.reporting.parts import Table, p_value
-from gramprobe.results.files import Row
 from gramprobe.results.numbers import number, with_interval
 from gramprobe.results.query import Results
-from gramprobe.stats.repeats import ALPHA, holm
-
-LEVELS = {
-    "sentence": "sentence",
-    "word": "word",
-    "lemma": "unseen lemma",
-    "masked": "masked word",
-}
-
-
-def intervention_name(task: str) -> str:
-    _, kind, site = task.split("/")
-    return f"{kind}, {LEVELS[site]}"
 
 
 def causal_tables(results: Results) -> Iterator[Table]:
+    """Yield the tables of a causal analysis, if the results hold one."""
     if results.select("level_accuracy"):
         yield from (_levels(results), _interventions(results))
 
 
 def _levels(results: Results) -> Table:
+    """Tabulate each model's probes at the four levels."""
     rows = []
     for row in results.select("level_accuracy"):
         place = {"task": row["task"], "model": row["model"]}
@@ -63,15 +56,12 @@ def _levels(results: Results) -> Table:
 
 
 def _title(results: Results) -> str:
+    """Give the title of the levels' table, which names the category."""
     return f"{''.join(results.texts('category')[:1]) or 'The category'} in sentences, words and contexts"
 
 
-def _corrected(results: Results) -> list[tuple[Row, float]]:
-    rows = results.select("agreement_beyond_random")
-    return list(zip(rows, holm([row["p"] for row in rows]), strict=True))
-
-
 def _interventions(results: Results) -> Table:
+    """Tabulate agreement and perplexity under each intervention, beside its random controls."""
     rows = []
     for model in results.distinct("model", "agreement", task="causal/intact"):
         intact = {"model": model, "task": "causal/intact"}
@@ -80,9 +70,9 @@ def _interventions(results: Results) -> Table:
             results.value("perplexity", **intact),
         )
         rows.append([model, "none", "", scores[0], "", "", "", number(float(scores[1]), 1), "", ""])
-        for beyond, p in (found for found in _corrected(results) if found[0]["model"] == model):
+        for beyond in agreement_beyond_random(results, model):
             place = {"model": model, "task": beyond["task"]}
-            lost = results.last("log_pppl_beyond_random", **place) or {}
+            lost = perplexity_beyond_random(results, **place)
             rows.append(
                 [
                     model,
@@ -91,14 +81,12 @@ def _interventions(results: Results) -> Table:
                     with_interval(results.last("agreement", **place)),
                     number(float(results.value("agreement_random", **place))),
                     with_interval(beyond),
-                    p_value(p),
+                    p_value(beyond["p_holm"]),
                     *(
                         number(float(results.value(m, **place)), 1)
                         for m in ("perplexity", "perplexity_random")
                     ),
-                    "{:+.0%} [{:+.0%}, {:+.0%}]".format(
-                        *(math.expm1(lost.get(key, math.nan)) for key in ("value", "low", "high"))
-                    ),
+                    "{:+.0%} [{:+.0%}, {:+.0%}]".format(*lost),
                 ]
             )
     return Table(
@@ -114,21 +102,3 @@ def _interventions(results: Results) -> Table:
         ],
         rows,
     )
-
-
-def causal_verdict(results: Results) -> Iterator[str]:
-    test = dict(results.details("category"))
-    for model in results.distinct("model", "agreement", task="causal/intact")[:2]:
-        intact = results.last("agreement", model=model, task="causal/intact") or {}
-        harmful = [
-            f"{intervention_name(row['task'])} ({row['value']:+.3f})"
-            for row, p in _corrected(results)
-            if row["model"] == model and p < ALPHA and row["value"] < 0
-        ]
-        name = next(iter(test.values()), "agreement")
-        if intact.get("low", 0) <= 0.5:
-            yield f"In {model}, interventions say nothing: its {name} is not clear of chance."
-        elif harmful:
-            yield f"In {model}, these cost more {name} than their random controls: {'; '.join(harmful)}."
-        else:
-            yield f"In {model}, no intervention costs clearly more {name} than its random controls."

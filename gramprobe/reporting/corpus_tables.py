@@ -8,6 +8,7 @@ from gramprobe.results.query import Results
 
 
 def corpus_tables(results: Results) -> Iterator[Table]:
+    """Yield the counts of adjectives and some spoiled lines, where the results have them."""
     words = results.value("words", task="corpus")
     if any(row["value"] for row in results.select("adjectives", task="corpus")):
         counts = {row["text"]: row["value"] for row in results.select("adjectives", task="corpus")}
@@ -31,6 +32,7 @@ def corpus_tables(results: Results) -> Iterator[Table]:
 
 
 def _marked(line: str, other: str) -> Marked:
+    """Mark the words of a line that differ in the other."""
     # Spoiling changes words and never the spaces between them.
     ours, theirs = re.split("( )", line), re.split("( )", other)
     return Marked([(word, theirs[at : at + 1] != [word]) for at, word in enumerate(ours)])

@@ -1,4 +1,4 @@
-"""Perturbed masking as figures, and in a sentence."""
+"""Perturbed masking as figures."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure as Drawing
 
+from gramprobe.findings.induction import set_name
 from gramprobe.reporting.colours import ARM_COLOURS, GREY
 from gramprobe.reporting.drawing import add_legend, baseline, curve, panels
-from gramprobe.reporting.induction_tables import set_name
 from gramprobe.reporting.parts import Figure
-from gramprobe.results.numbers import with_interval
 from gramprobe.results.query import Results
 
 _FOUND, _MISSED = ARM_COLOURS["good"], ARM_COLOURS["broken"]
 
 
 def induction_figures(results: Results) -> Iterator[Figure]:
+    """Yield the figures that the results have rows for."""
     if results.select("layer_sentence_f1"):
         yield _layers(results)
     if results.select("impact"):
@@ -24,6 +24,7 @@ def induction_figures(results: Results) -> Iterator[Figure]:
 
 
 def _layers(results: Results) -> Figure:
+    """Draw the F1 of the trees induced from each layer."""
     tasks = results.distinct("task", "layer_sentence_f1")
     figure, axes = panels(len(tasks), height=3)
     for task, panel in zip(tasks, axes, strict=True):
@@ -43,6 +44,7 @@ def _layers(results: Results) -> Figure:
 
 
 def _picture(results: Results) -> Figure:
+    """Draw one sentence's impact matrix beside its gold and induced trees."""
     words = [row["text"] for row in results.select("word")]
     matrix = np.full((len(words), len(words)), np.nan)
     for row in results.select("impact"):
@@ -77,6 +79,7 @@ def _picture(results: Results) -> Figure:
 
 
 def _draw_tree(axes: Any, spans: dict[tuple[int, int], str], words: int, gold: Any) -> None:
+    """Draw labelled spans as a tree, dashing those that the gold tree lacks."""
     tops = {word: (float(word), 0) for word in range(words)}  # By first word: (place, height).
     for start, stop in sorted(spans, key=lambda span: span[1] - span[0]):
         children = [tops.pop(word) for word in range(start, stop) if word in tops]
@@ -94,12 +97,3 @@ def _draw_tree(axes: Any, spans: dict[tuple[int, int], str], words: int, gold: A
     axes.margins(y=0.15)
     axes.grid(False)
     axes.spines[:].set_visible(False)
-
-
-def induction_verdict(results: Results) -> Iterator[str]:
-    for row in results.select("sentence_f1_above_right", model="mart"):
-        side = "above" if row["low"] > 0 else "below" if row["high"] < 0 else "not clear of"
-        yield (
-            f"On the {row['n']:,} sentences of the set “{set_name(row['task'])}”, MART's sentence F1 is "
-            f"{side} that of right-branching trees: the difference is {with_interval(row, 2)} points."
-        )

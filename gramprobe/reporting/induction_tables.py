@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gramprobe.findings.induction import set_name
 from gramprobe.reporting.parts import Table
 from gramprobe.results.numbers import number, with_interval
 from gramprobe.results.query import Results
@@ -15,27 +16,27 @@ _DIRECTIONS = {
 _LABELS_SHOWN = 8
 
 
-def set_name(task: str) -> str:
-    return task.removeprefix("induce/")
-
-
 def induction_tables(results: Results) -> Iterator[Table]:
+    """Yield the tables of induced trees, but for those with no rows."""
     if results.select("sentence_f1"):
         tables = (make(results) for make in (_f1, _against_right, _correlations, _recall))
         yield from (table for table in tables if table.rows)
 
 
 def _places(results: Results, metric: str) -> list[dict[str, str]]:
+    """List the sets and methods that have a metric."""
     pairs = dict.fromkeys((row["task"], row["model"]) for row in results.select(metric))
     return [{"task": task, "model": model} for task, model in pairs]
 
 
 def _cells(results: Results, place: dict[str, str], *metrics: str) -> list[str]:
+    """Give the row of one set and method, with a cell for each metric."""
     scores = [with_interval(results.last(metric, **place), 2) for metric in metrics]
     return [set_name(place["task"]), place["model"], *scores]
 
 
 def _f1(results: Results) -> Table:
+    """Tabulate each method's F1, and its lead over right-branching trees."""
     metrics = ("sentence_f1", "corpus_f1", "sentence_f1_above_right", "corpus_f1_above_right")
     return Table(
         "table1_induced_f1",
@@ -49,6 +50,7 @@ def _f1(results: Results) -> Table:
 
 
 def _against_right(results: Results) -> Table:
+    """Tabulate how far MART's trees resemble the gold ones and right-branching ones."""
     places = [p for p in _places(results, "sentence_f1") if p["model"].startswith("mart")]
     return Table(
         "table2_against_right",
@@ -60,6 +62,7 @@ def _against_right(results: Results) -> Table:
 
 
 def _correlations(results: Results) -> Table:
+    """Tabulate the correlations with RH distance."""
     rows = []
     for row in results.select("undefined_r"):
         place = {name: row[name] for name in ("task", "model", "text")}
@@ -82,6 +85,7 @@ def _correlations(results: Results) -> Table:
 
 
 def _recall(results: Results) -> Table:
+    """Tabulate each method's recall of the commonest labels."""
     labels = results.distinct("text", "label_recall")[:_LABELS_SHOWN]
     rows = []
     for task in results.distinct("task", "label_recall"):

@@ -21,12 +21,14 @@ _ESCAPES = {
 
 
 def escape(text: str | Marked) -> str:
+    """Write text so that LaTeX prints it as typed, with marked stretches in bold."""
     if isinstance(text, Marked):
         return "".join(rf"\textbf{{{escape(s)}}}" if bold else escape(s) for s, bold in text.pieces)
     return "".join(_ESCAPES.get(character, character) for character in text)
 
 
 def to_latex(table: Table) -> str:
+    """Write a table as a `booktabs` float, with its caption and label."""
     longest = [max(len(str(cell)) for cell in column) for column in zip(*table.rows, strict=True)]
     columns = "".join(r"p{0.42\linewidth}" if length > 40 else "l" for length in longest)
     header, *body = (" & ".join(map(escape, row)) + r" \\" for row in (table.header, *table.rows))

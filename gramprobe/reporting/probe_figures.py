@@ -13,6 +13,7 @@ from gramprobe.results.query import Results
 
 
 def _task_panels(results: Results, across: str, up: str) -> tuple[Any, dict[str, Any]]:
+    """Make a figure with an empty panel for each task."""
     figure, axes = panels(len(results.probe_tasks))
     for task, panel in zip(results.probe_tasks, axes, strict=True):
         panel.set(title=task, xlabel=across)
@@ -21,7 +22,7 @@ def _task_panels(results: Results, across: str, up: str) -> tuple[Any, dict[str,
 
 
 def _compared(results: Results, metrics: Mapping[str, str], up: str, majority: bool = True) -> Any:
-    """A panel for each task, a tick for each metric, a point for each model."""
+    """Draw a panel for each task, with a tick for each metric and a point for each model."""
     figure, axes = _task_panels(results, "", up)
     models = results.probed_models
     for task, panel in axes.items():
@@ -37,6 +38,7 @@ def _compared(results: Results, metrics: Mapping[str, str], up: str, majority: b
 
 
 def accuracy(results: Results) -> Figure:
+    """Draw each model's probe accuracy on each task."""
     figure, (axes,) = panels(1, height=3)
     figure.set_figwidth(8)
     tasks, models = results.probe_tasks, results.probed_models
@@ -59,6 +61,7 @@ def accuracy(results: Results) -> Figure:
 
 
 def control(results: Results) -> Figure:
+    """Draw each probe's accuracy beside its control task's."""
     metrics = {"true labels": "accuracy", "shuffled labels": "control_accuracy"}
     caption = (
         "The gap between a probe and its control task is its selectivity. With shuffled labels a "
@@ -71,6 +74,7 @@ def control(results: Results) -> Figure:
 
 
 def subsets(results: Results) -> Figure:
+    """Draw the accuracy of the top neurons beside that of other sets."""
     metrics = {
         "all": "accuracy",
         "top": "top_accuracy",
@@ -88,6 +92,7 @@ def subsets(results: Results) -> Figure:
 
 
 def sizes(results: Results) -> Figure:
+    """Draw the size of the top set, with true labels and with shuffled ones."""
     metrics = {"true labels": "top_size", "shuffled labels": "control_top_size"}
     caption = (
         "The baseline is the set's size with shuffled labels: a category is concentrated in few "
@@ -98,6 +103,7 @@ def sizes(results: Results) -> Figure:
 
 
 def _curves(results: Results, metric: str, along: str, up: str) -> tuple[Any, dict[str, Any]]:
+    """Draw a panel for each task, with a curve of the metric for each model."""
     figure, axes = _task_panels(results, along, up)
     models = results.probed_models
     for task, panel in axes.items():
@@ -109,6 +115,7 @@ def _curves(results: Results, metric: str, along: str, up: str) -> tuple[Any, di
 
 
 def _accuracy_curves(results: Results, metric: str, along: str) -> Any:
+    """Draw curves of accuracy, over the majority baseline."""
     figure, axes = _curves(results, metric, along, "test accuracy")
     for task, panel in axes.items():
         baseline(panel, results.value("majority", task=task), "majority class")
@@ -117,6 +124,7 @@ def _accuracy_curves(results: Results, metric: str, along: str) -> Any:
 
 
 def over_training(results: Results) -> Iterator[Figure]:
+    """Yield the figure of accuracy by step, if checkpoints were probed."""
     probed = ((task, model) for task in results.probe_tasks for model in results.probed_on(task))
     if any(len(results.select("accuracy", model=model, task=task)) > 1 for task, model in probed):
         caption = (
@@ -128,6 +136,7 @@ def over_training(results: Results) -> Iterator[Figure]:
 
 
 def top_by_layer(results: Results) -> Figure:
+    """Draw how many of the top neurons lie in each layer."""
     figure, axes = _curves(results, "layer_top_size", "layer", "top neurons")
     for task, panel in axes.items():
         first = results.probed_on(task)[0]
@@ -145,6 +154,7 @@ def top_by_layer(results: Results) -> Figure:
 
 
 def accuracy_by_layer(results: Results) -> Figure:
+    """Draw the accuracy of a probe on each layer."""
     caption = (
         "A probe on one layer at a time; layer 0 is the embeddings. The dashed baseline is the "
         f"majority class. {INTERVALS}"
@@ -156,6 +166,7 @@ def accuracy_by_layer(results: Results) -> Figure:
 
 
 def overlap_heatmaps(results: Results, pairs: Mapping[str, dict[str, Any]]) -> Any:
+    """Draw, for each pair of models, the overlap of every two tasks' top neurons."""
     tasks = results.probe_tasks
     large = len(tasks) > 8
     figure, axes = panels(len(pairs), height=6 if large else 3.3, most_columns=1 if large else 2)
@@ -189,6 +200,7 @@ def overlap_heatmaps(results: Results, pairs: Mapping[str, dict[str, Any]]) -> A
 
 
 def overlap(results: Results) -> Figure:
+    """Draw the overlaps between models or, for a lone model, with itself."""
     pairs = overlap_pairs(results)
     between = {
         title: pair for title, pair in pairs.items() if not title.endswith(" against itself")

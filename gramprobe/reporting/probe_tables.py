@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from gramprobe.findings.significance import is_significant
 from gramprobe.reporting.parts import Table, p_value
 from gramprobe.results.numbers import number, with_interval
 from gramprobe.results.query import Results
@@ -12,27 +13,35 @@ _Cell = Callable[[Mapping[str, Any]], str]
 
 
 def probe_tables(results: Results) -> Iterator[Table]:
+    """Yield the tables of a neuron analysis, but for those with no rows."""
     if results.probe_tasks:
         makers = (accuracy, control, differences, subsets, sizes, overlaps, layers)
         yield from (table for make in makers if (table := make(results)).rows)
 
 
 def _plain(row: Mapping[str, Any]) -> str:
+    """Show a row's value without its interval."""
     return number(float(row["value"]))
 
 
 def _count(row: Mapping[str, Any]) -> str:
+    """Show a mean count, with its range where the seeds differ."""
     low, high = row.get("low"), row.get("high")
     return f"{row['value']:,.0f}" + (f" ({low:,.0f}–{high:,.0f})" if low != high else "")
 
 
 def _tested(row: Mapping[str, Any]) -> str:
-    return with_interval(row) + (" *" if row["p_holm"] < 0.05 else "")
+    """Show a difference with its interval, and a star if it is significant."""
+    return with_interval(row) + (" *" if is_significant(row) else "")
 
 
 def _by_task_and_model(
     results: Results, columns: Mapping[str, tuple[str, _Cell]]
 ) -> tuple[list[str], list[list[str]]]:
+    """Give a header, and a row for each task and model.
+
+    `columns` maps each heading to its metric and to the way of showing that.
+    """
     rows = []
     for task in results.probe_tasks:
         for model in results.probed_on(task):
@@ -44,6 +53,7 @@ def _by_task_and_model(
 
 
 def accuracy(results: Results) -> Table:
+    """Tabulate each probe's accuracy beside its baselines."""
     columns: dict[str, tuple[str, _Cell]] = {
         "accuracy": ("accuracy", with_interval),
         "majority": ("majority", _plain),
@@ -60,6 +70,7 @@ def accuracy(results: Results) -> Table:
 
 
 def control(results: Results) -> Table:
+    """Tabulate the control task's accuracy, and the probe's lead over it."""
     columns: dict[str, tuple[str, _Cell]] = {
         "control": ("control_accuracy", with_interval),
         "selectivity": ("selectivity", _tested),
@@ -75,6 +86,7 @@ def control(results: Results) -> Table:
 
 
 def differences(results: Results) -> Table:
+    """Tabulate the differences in accuracy between models."""
     rows = [
         [task, f"{row['model']} − {row['other']}", with_interval(row), p_value(row["p_holm"])]
         for task in results.probe_tasks
@@ -86,6 +98,7 @@ def differences(results: Results) -> Table:
 
 
 def subsets(results: Results) -> Table:
+    """Tabulate the accuracy of probes on each set of neurons."""
     columns: dict[str, tuple[str, _Cell]] = {
         "all": ("accuracy", _plain),
         "top": ("top_accuracy", _plain),
@@ -105,6 +118,7 @@ def subsets(results: Results) -> Table:
 
 
 def sizes(results: Results) -> Table:
+    """Tabulate the sizes of the sets of neurons."""
     columns: dict[str, tuple[str, _Cell]] = {
         "classes": ("classes", _count),
         "top set": ("top_size", _count),
@@ -122,7 +136,7 @@ def sizes(results: Results) -> Table:
 
 
 def overlap_pairs(results: Results) -> dict[str, dict[str, Any]]:
-    """A title for each pair of models or checkpoints, and the columns that select its rows."""
+    """Give a title for each pair of models or checkpoints, and the columns that select its rows."""
     pairs = {}
     for row in results.select("overlap"):
         pair = {key: row.get(key) for key in ("model", "step", "other", "other_step")}
@@ -137,6 +151,7 @@ def overlap_pairs(results: Results) -> dict[str, dict[str, Any]]:
 
 
 def overlaps(results: Results) -> Table:
+    """Tabulate the overlap of each task's top neurons, between chance and its ceiling."""
     metrics = ("overlap", "overlap_chance", "overlap_ceiling", "overlap_same_seed")
     rows = [
         [
@@ -158,6 +173,7 @@ def overlaps(results: Results) -> Table:
 
 
 def layers(results: Results) -> Table:
+    """Tabulate accuracy and top neurons by layer."""
     rows = []
     for task in results.probe_tasks:
         for model in results.probed_on(task):

@@ -1,20 +1,20 @@
-"""RH Probe's results as figures, and in a few sentences."""
+"""RH Probe's results as figures."""
 
 from collections.abc import Iterator
 from typing import Any
 
+from gramprobe.findings.rh import DECODER_NAMES, decoders
 from gramprobe.reporting.colours import GREY, OTHER_COLOURS
 from gramprobe.reporting.drawing import add_legend, baseline, curve, dots, panels
 from gramprobe.reporting.parts import Figure
-from gramprobe.reporting.rh_tables import DECODER_NAMES, MEASURE_NAMES, decoders
-from gramprobe.results.numbers import with_interval
+from gramprobe.reporting.rh_tables import MEASURE_NAMES
 from gramprobe.results.query import Results
 
-_PASSES_CONTROL = 0.95
 _SHOWN = ("bracket_f1", "unlabelled_em")
 
 
 def rh_figures(results: Results) -> Iterator[Figure]:
+    """Yield each decoder's figures."""
     for decoder, colour in zip(decoders(results), OTHER_COLOURS, strict=False):
         yield _ablations(results, decoder, colour)
         if results.select("integrity", task="layers", decoder=decoder):
@@ -22,6 +22,7 @@ def rh_figures(results: Results) -> Iterator[Figure]:
 
 
 def _baselines(results: Results, axes: Any, measure: str, decoder: str) -> None:
+    """Draw the scores of right-branching trees and of the untrained encoder as lines."""
     test = {"task": "test", "decoder": decoder}
     baseline(axes, results.value(measure, model="right-branching", **test), "right-branching")
     if (blank := results.value(measure, model="untrained", **test)) is not None:
@@ -29,6 +30,7 @@ def _baselines(results: Results, axes: Any, measure: str, decoder: str) -> None:
 
 
 def _ablations(results: Results, decoder: str, colour: str) -> Figure:
+    """Draw a decoder's scores from each combination of sources."""
     test = {"task": "test", "decoder": decoder}
     models = results.distinct("model", "levenshtein", **test)
     figure, axes = panels(2, height=2.3, most_columns=1, sharex=True)
@@ -56,6 +58,7 @@ def _ablations(results: Results, decoder: str, colour: str) -> Figure:
 
 
 def _layers(results: Results, decoder: str, colour: str) -> Figure:
+    """Draw a decoder's scores from each layer of the encoder."""
     figure, axes = panels(2, height=2.8)
     for measure, panel in zip(_SHOWN, axes, strict=True):
         curve(
@@ -76,24 +79,3 @@ def _layers(results: Results, decoder: str, colour: str) -> Figure:
     return Figure(
         f"{decoder}_layers", f"Trees from each layer: {DECODER_NAMES[decoder]}", caption, figure
     )
-
-
-def rh_verdict(results: Results) -> Iterator[str]:
-    for decoder in decoders(results):
-        name = DECODER_NAMES[decoder]
-        if control := results.last("unlabelled_em", model="rh", task="test", decoder=decoder):
-            share = f"{control['value']:.1%}"
-            found = (
-                f"From RH distances, which determine them, the {name} recovers {share} of the trees"
-            )
-            if control["value"] >= _PASSES_CONTROL:
-                yield f"{found}: it passes its positive control."
-            else:
-                yield f"{found}. It fails its positive control, so its low scores prove no lack."
-        pair = {"task": "margin", "model": "bert", "other": "untrained", "decoder": decoder}
-        if (margin := results.last("bracket_f1", **pair)) and "low" in margin:
-            is_clear = margin["low"] > 0 or margin["high"] < 0
-            yield (
-                f"With the {name}, the trained encoder's bracket F1 minus an untrained one's is "
-                f"{with_interval(margin)}, which is {'' if is_clear else 'not '}clear of zero."
-            )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from gramprobe.findings.rh import DECODER_NAMES, decoders
 from gramprobe.reporting.parts import Table
 from gramprobe.results.numbers import with_interval
 from gramprobe.results.query import Results
@@ -14,17 +15,11 @@ MEASURE_NAMES = {
     "bracket_f1": "bracket F1",
     "levenshtein": "Levenshtein",
 }
-DECODER_NAMES = {"gru": "GRU decoder", "chart": "chart decoder"}
 _INTERVALS = "Intervals are 95%, over test sentences, for one seed."
 
 
-def decoders(results: Results) -> list[str]:
-    return [
-        name for name in DECODER_NAMES if results.select("integrity", task="test", decoder=name)
-    ]
-
-
 def rh_tables(results: Results) -> Iterator[Table]:
+    """Yield each decoder's tables, but for those with no rows."""
     for decoder in decoders(results):
         own = Results([row for row in results.rows if row.get("decoder") == decoder])
         for name, title, caption, header, rows in (
@@ -44,10 +39,12 @@ _Parts = tuple[str, str, str, list[str], list[list[str]]]
 
 
 def _cells(results: Results, suffix: str = "", **columns: Any) -> list[str]:
+    """Give a cell for each measure, from the rows that match the columns."""
     return [with_interval(results.last(measure + suffix, **columns)) for measure in MEASURE_NAMES]
 
 
 def _ablations(results: Results) -> _Parts:
+    """Lay out the scores from each combination of sources, and from each layer."""
     models = results.distinct("model", "integrity", task="test")
     rows = [[model, *_cells(results, model=model, task="test")] for model in models]
     for layer in sorted(results.distinct("layer", "integrity", task="layers")):
@@ -61,6 +58,7 @@ def _ablations(results: Results) -> _Parts:
 
 
 def _margins(results: Results) -> _Parts:
+    """Lay out the paired differences between combinations of sources."""
     pairs = [(row["model"], row["other"]) for row in results.select("integrity", task="margin")]
     rows = [[f"{a} − {b}", *_cells(results, task="margin", model=a, other=b)] for a, b in pairs]
     caption = f"Paired differences between rows of the table above. {_INTERVALS}"
@@ -68,6 +66,7 @@ def _margins(results: Results) -> _Parts:
 
 
 def _attacks(results: Results) -> _Parts:
+    """Lay out each probe's score, and its drop under each attack."""
     attacked = results.distinct("model", "integrity_drop")
     # The paper attacks the probes with all three sources; results.csv has the others too.
     shown = [model for model in attacked if model.count("+") == 2] or attacked
@@ -92,6 +91,7 @@ def _attacks(results: Results) -> _Parts:
 
 
 def _importance(results: Results) -> _Parts:
+    """Lay out the importance of the embedding under each kind of attack."""
     rows = [
         [
             row["model"],

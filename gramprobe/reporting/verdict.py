@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from gramprobe.reporting.causal_tables import causal_verdict
-from gramprobe.reporting.induction_figures import induction_verdict
+from gramprobe.findings.causal import causal_verdict
+from gramprobe.findings.induction import induction_verdict
+from gramprobe.findings.rh import rh_verdict
 from gramprobe.reporting.parts import Table, p_value
-from gramprobe.reporting.rh_figures import rh_verdict
 from gramprobe.results.files import Row
 from gramprobe.results.numbers import with_interval
 from gramprobe.results.query import Results
