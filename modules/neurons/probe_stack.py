@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from lightning.pytorch import LightningModule
+from lightning.pytorch.plugins import MixedPrecision
 from torch import Tensor, nn
 
 from gramprobe.errors import UserError
@@ -78,7 +79,10 @@ class ProbeStack(LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         rate, decay = self.hparams["learning_rate"], self.hparams["weight_decay"]
-        return torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=True)
+        # Under mixed precision Lightning neither unscales nor clips a fused optimizer's gradients,
+        # so the penalty that is added to them would be divided by the loss scale.
+        fused = not isinstance(self.trainer.precision_plugin, MixedPrecision)
+        return torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=fused)
 
 
 def _initial(stack: Stack) -> tuple[Tensor, Tensor]:

@@ -6,6 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from lightning.pytorch import Trainer
+from lightning.pytorch.plugins import MixedPrecision
 
 from datamodules import ProbeData
 from gramprobe.probing.ranking import bottom_neurons, overlap, ranking, top_neurons
@@ -15,10 +16,10 @@ from modules.neurons.probe_stack import _initial
 from modules.neurons.stack_loss import StackLoss
 
 
-def trained(stack):
+def trained(stack, **options):
     data, module = ProbeData(), ProbeStack()
     data.stack = stack
-    Trainer(max_epochs=4, barebones=True, accelerator="cpu", limit_val_batches=0).fit(
+    Trainer(max_epochs=4, barebones=True, accelerator="cpu", limit_val_batches=0, **options).fit(
         module, datamodule=data
     )
     return module
@@ -59,6 +60,17 @@ def test_a_stacked_probe_equals_one_trained_alone(model, seed):
         )
         torch.testing.assert_close(module.bias[model, column], alone.bias, atol=1e-6, rtol=0)
         assert module.weight[model, column].count_nonzero() == 3 * len(seen)
+
+
+@pytest.mark.parametrize("clip", [None, 1e6])
+def test_a_loss_scale_leaves_the_elastic_net_as_it_is(clip):
+    random = np.random.default_rng(0)
+    features = torch.from_numpy(random.normal(size=(1, 150, 20)).astype(np.float32))
+    labels = {"tr": random.integers(3, size=150), "va": np.zeros(0, int)}
+    stack = Stack({"tr": features}, labels, 3, [Lane(0, 0, [Probe("all")])])
+    fp16 = MixedPrecision("16-mixed", "cpu", torch.amp.GradScaler("cpu"))
+    module = trained(stack, plugins=[fp16], gradient_clip_val=clip)
+    torch.testing.assert_close(module.weight[0, 0], trained_alone(stack).weight, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("mixed", [False, True])

@@ -38,9 +38,11 @@ class Tokens:
 
 
 def fit_eraser(states: Tensor, concept: Tensor) -> LeaceEraser:
-    """Fit LEACE in double precision, and return it in single."""
-    fitted = LeaceEraser.fit(states.double(), concept.to(states.device), svd_tol=1e-7)
-    return _moved(fitted, torch.float32)
+    """Fit LEACE in double precision, and return it in single, on the states' device."""
+    # Apple's MPS has no float64, so only CUDA keeps this arithmetic from the CPU.
+    exact = (states if states.is_cuda else states.cpu()).double()
+    fitted = LeaceEraser.fit(exact, concept.to(exact.device), svd_tol=1e-7)
+    return _moved(_moved(fitted, torch.float32), states.device)
 
 
 def _moved(eraser: LeaceEraser, to: Any) -> LeaceEraser:

@@ -40,6 +40,29 @@ def test_after_leace_a_linear_probe_is_at_chance_and_after_a_random_erasure_it_i
     assert least_squares_accuracy(control, labels) > 0.9
 
 
+class WithoutDoubles(torch.Tensor):
+    """A tensor as on Apple's MPS, which refuses float64 until it has moved to the CPU."""
+
+    @classmethod
+    def __torch_function__(cls, function, types, arguments=(), options=None):
+        result = super().__torch_function__(function, types, arguments, options)
+        if function is torch.Tensor.cpu:
+            return result.as_subclass(torch.Tensor)
+        if isinstance(result, cls) and result.dtype == torch.float64:
+            raise TypeError("This device has no float64.")
+        return result
+
+
+def test_an_eraser_is_fitted_to_states_whose_device_has_no_float64():
+    features, labels = planted(300)
+    states, concept = torch.from_numpy(features).float(), torch.from_numpy(np.eye(3)[labels])
+    elsewhere = states.as_subclass(WithoutDoubles)
+    with pytest.raises(TypeError):
+        elsewhere.double()
+    erased = fit_eraser(elsewhere, concept)(elsewhere)
+    assert erased.cpu().equal(fit_eraser(states, concept)(states))
+
+
 @pytest.fixture(scope="module")
 def words(treebank):
     return labelled_words(read_treebank(treebank), "ADJ_Gender")
