@@ -12,7 +12,10 @@ from gramprobe.storage.formats import FORMATS
 
 
 class WholeCheckpointIO(CheckpointIO):
+    """Lightning's access to checkpoints, through our own writer and reader."""
+
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, *_: Any, **__: Any) -> None:
+        """Write a checkpoint whole or not at all."""
         checkpoint.setdefault("gramprobe", {"format": FORMATS["checkpoint"]})
         with whole_file(Path(path)) as scratch, scratch.open("wb") as file:
             try:
@@ -24,7 +27,9 @@ class WholeCheckpointIO(CheckpointIO):
                 ) from None
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
-        return read_checkpoint(Path(path))
+        """Read a checkpoint into memory: the optimizer keeps its tensors, and the file may go."""
+        return read_checkpoint(Path(path), mapped=False)
 
     def remove_checkpoint(self, path: Any) -> None:
+        """Remove a checkpoint if it is there."""
         Path(path).unlink(missing_ok=True)

@@ -23,7 +23,7 @@ from gramprobe.measures.measure import Materials
 from gramprobe.measures.target import Target
 from gramprobe.models.causal_tokenizer import left_to_right, training_definition
 from gramprobe.models.objectives import MODEL_TYPES, ObjectiveName
-from gramprobe.models.tokenising import load_tokenizer, tokenize
+from gramprobe.models.tokenising import load_tokenizer, tokenize, without_special_spellings
 from gramprobe.stats.randomness import seed_or_global
 from gramprobe.storage.hashing import value_hash
 from gramprobe.treebanks.ud import Treebank, read_treebank
@@ -188,6 +188,8 @@ class PretrainingData(LightningDataModule):
         definition = (
             training_definition(tokenizer) if is_causal else tokenizer.backend_tokenizer.to_str()
         )
+        known_as = value_hash(definition)
+        definition = without_special_spellings(definition) if given else definition
         tokens = prepare_tokens(sentences, definition, self.max_length, self.spoiling, self.workers)
         candidates = zip(sentences.held_out, tokenize(tokenizer, sentences.held_out), strict=True)
         room = self.max_length - is_causal  # For the end-of-text token.
@@ -195,7 +197,7 @@ class PretrainingData(LightningDataModule):
         if not held_out:
             raise UserError(f"No held-out sentence fits data.max_length={self.max_length}.")
         corpus = sorted([source.name, source.fingerprint] for source in sources)
-        hashes: dict[str, Any] = {"corpus": corpus, "tokenizer": value_hash(definition)}
+        hashes: dict[str, Any] = {"corpus": corpus, "tokenizer": known_as}
         hashes |= self.spoiling.hashes() if self.spoiling else {}
         return Prepared(tokenizer, tokens, held_out, hashes, definition)
 

@@ -14,7 +14,7 @@ from datamodules.split_data import SplitData
 from gramprobe.errors import UserError
 from gramprobe.messages import announce
 from gramprobe.models.language_model import LanguageModel
-from gramprobe.models.loading import load_model, seeded_network
+from gramprobe.models.loading import load_for_probing, seeded_network
 from gramprobe.probing.activations import Activations, readable, sentence_activations
 from gramprobe.probing.collection import collect_tasks
 from gramprobe.probing.stack import Lane, Probe, ProbeBatch, Stack
@@ -58,7 +58,10 @@ class ProbeData(SplitData):
             collection = collect_tasks(None, files=[self.task], encoding=self.encoding)
         else:
             collection = collect_tasks(self.treebank, [self.task], encoding=self.encoding)
-        task, model = collection.tasks[0], load_model(self.model) if self.model else _stand_in()
+        task, model = (
+            collection.tasks[0],
+            load_for_probing(self.model) if self.model else _stand_in(),
+        )
         return keep_readable(task, readable(model, [e.text for e in task.examples])), model
 
     @cached_property

@@ -26,9 +26,10 @@ _MOST_CHARACTERS = 300
 
 
 def train_wordpiece(sentences: Sentences, vocab_size: int, lowercase: bool) -> Path:
-    """Return a folder that `AutoTokenizer` loads. The same text always gives the same ids."""
+    """Train a vocabulary into a folder that `AutoTokenizer` loads. One text gives one set of ids."""
 
     def build(folder: Path) -> None:
+        """Train the tokenizer, and save it."""
         announce(f"Training a WordPiece vocabulary of {vocab_size:,}")
         tokenizer = _blank(None, lowercase)
         alphabet = _alphabet(tokenizer, sentences, min(_MOST_CHARACTERS, vocab_size // 4))
@@ -53,6 +54,7 @@ def train_wordpiece(sentences: Sentences, vocab_size: int, lowercase: bool) -> P
 
 
 def _blank(vocabulary: dict[str, int] | None, lowercase: bool) -> Tokenizer:
+    """Make a WordPiece tokenizer with our normaliser, and no special tokens around a text."""
     tokenizer = Tokenizer(WordPiece(vocabulary, unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.Sequence(
         [
@@ -68,6 +70,7 @@ def _blank(vocabulary: dict[str, int] | None, lowercase: bool) -> Tokenizer:
 
 
 def _alphabet(tokenizer: Tokenizer, sentences: Sentences, most: int) -> list[str]:
+    """List the commonest characters of a sample, and the Russian letters."""
     counts: Counter[str] = Counter()
     for batch in sentences.sample(100_000):
         counts.update(tokenizer.normalizer.normalize_str(" ".join(batch)))

@@ -11,13 +11,15 @@ from gramprobe.models.packing import Packed
 
 @dataclass(frozen=True)
 class Attention:
+    """Attention over packed sentences, with an additive mask for each of their rectangles."""
+
     packed: Packed
     masks: list[Tensor]
     causal: bool = False
 
     @classmethod
     def over(cls, packed: Packed, window: int | None = None) -> "Attention":
-        """`window` is how many places away a token can see; with none, its whole sentence."""
+        """Let each token see its whole sentence, or as many places of it each way as `window`."""
         masks = packed.masks
         if not masks:
             sentence = (packed.positions == 0).cumsum(0)
@@ -35,7 +37,7 @@ class Attention:
     def __call__(
         self, projected: Tensor, heads: int, dropout: float, read_at: Tensor | None
     ) -> Tensor:
-        """From each token's query, key and value, to the contexts of all tokens or of `read_at`."""
+        """Turn each token's query, key and value into the contexts of all, or of `read_at`."""
         if not self.packed.masks:
             context = _attend(projected, self.masks[0], heads, dropout)
             return context if read_at is None else context.index_select(0, read_at)
@@ -50,7 +52,7 @@ class Attention:
 
 
 def rotated(projected: Tensor, heads: int, cosines: Tensor, sines: Tensor) -> Tensor:
-    """Rotary positions, on the queries and the keys."""
+    """Apply rotary positions to the queries and the keys."""
     turning, values = projected.unflatten(1, (3 * heads, -1)).split([2 * heads, heads], 1)
     first, second = turning.chunk(2, -1)
     turned = turning * cosines[0, :, None] + torch.cat([-second, first], -1) * sines[0, :, None]
@@ -58,6 +60,7 @@ def rotated(projected: Tensor, heads: int, cosines: Tensor, sines: Tensor) -> Te
 
 
 def _within(mask: Tensor, window: int) -> Tensor:
+    """Narrow a mask to the places at most `window` away."""
     places = torch.arange(mask.shape[-1], device=mask.device)
     apart = (places[:, None] - places).abs()
     # A padding slot far from every word still sees itself, or its softmax would be NaN.
@@ -67,6 +70,7 @@ def _within(mask: Tensor, window: int) -> Tensor:
 def _attend(
     rectangle: Tensor, mask: Tensor, heads: int, dropout: float, causal: bool = False
 ) -> Tensor:
+    """Attend within each row of a rectangle of sentences."""
     shape = (len(mask), mask.shape[-1], 3, heads, -1)
     query, key, value = (part.transpose(1, 2) for part in rectangle.view(shape).unbind(2))
     # Padding comes last, so a token that sees nothing later needs no mask against it.

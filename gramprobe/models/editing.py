@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,39 +15,70 @@ from gramprobe.models.forward import supports_packing
 Edit = Callable[[int, Tensor], Tensor]
 
 
+class _Site(NamedTuple):
+    """Where a layer's states pass: out of a module, or into it."""
+
+    module: nn.Module
+    is_input: bool = False
+
+    def changing(self, change: Callable[[Tensor], Tensor]) -> Any:
+        """Pass the states through `change`, until the handle that this gives is removed."""
+        if self.is_input:
+            return self.module.register_forward_pre_hook(lambda _, given: _changed(change, given))
+        return self.module.register_forward_hook(lambda _, __, made: _changed(change, made))
+
+
 @contextmanager
 def editing(network: Any, edit: Edit) -> Iterator[None]:
-    """Within the block, the functions of `forward` pass every layer's states through `edit`."""
+    """Make the functions of `forward` pass every layer's states through `edit`, within the block."""
     with ExitStack() as undo:
         if supports_packing(network):
             network.state_edit = edit
             undo.callback(delattr, network, "state_edit")
         else:
-            for number, module in enumerate(_state_makers(network)):
-                undo.enter_context(module.register_forward_hook(partial(_edited, edit, number)))
+            for number, site in enumerate(_sites(network)):
+                undo.enter_context(site.changing(partial(edit, number)))
         yield
 
 
-def _edited(edit: Edit, number: int, _: Any, __: Any, output: Any) -> Any:
-    if isinstance(output, Tensor):
-        return edit(number, output)
-    return (edit(number, output[0]), *output[1:])
+def _changed(change: Callable[[Tensor], Tensor], passing: Any) -> Any:
+    """Change the states, which pass alone or ahead of other things."""
+    if isinstance(passing, Tensor):
+        return change(passing)
+    if isinstance(passing, tuple | list) and passing and isinstance(passing[0], Tensor):
+        return (change(passing[0]), *passing[1:])
+    return passing
 
 
-def _state_makers(network: Any) -> list[nn.Module]:
-    """The modules whose outputs are the hidden states, checked against what the model reports."""
-    encoder, count = network.base_model, network.config.num_hidden_layers
+@torch.no_grad()
+def _sites(network: Any) -> list[_Site]:
+    """Find where each of the hidden states that the model reports passes, in a trial run."""
+    encoder, count = network.base_model, network.config.get_text_config().num_hidden_layers
     stacks = (m for m in encoder.modules() if isinstance(m, nn.ModuleList) and len(m) == count)
-    makers = [getattr(encoder, "embeddings", nn.Identity()), *next(stacks, [])]
-    made: list[Tensor] = []
-    with ExitStack() as hooks, torch.no_grad():
-        for module in makers:
-            note = partial(_edited, lambda _, hidden: made.append(hidden) or hidden, 0)  # type: ignore[func-returns-value]
-            hooks.enter_context(module.register_forward_hook(note))
+    layers = list(next(stacks, []))
+    seen: dict[_Site, Tensor] = {}
+    with ExitStack() as hooks:
+        for site in (*map(_Site, encoder.modules()), *(_Site(m, True) for m in layers[:1])):
+            hooks.enter_context(site.changing(partial(_noted, seen, site)))
         ids = torch.arange(5, 13, device=network.device)[None]
         reported = encoder(input_ids=ids, output_hidden_states=True).hidden_states
-    if len(made) != len(reported) or not all(map(torch.equal, made, reported)):
+    # A decoder may add up its embeddings in no module, and it norms its last layer's output.
+    choices = [[_Site(layer)] for layer in (getattr(encoder, "embeddings", encoder), *layers)]
+    choices[0] += [_Site(layer, True) for layer in layers[:1]]
+    choices[-1] += seen
+    sites = [
+        site
+        for some, states in zip(choices, reported, strict=False)
+        for site in [each for each in some if each in seen and seen[each].equal(states)][:1]
+    ]
+    if not len(sites) == len(reported) == count + 1 or len({s.shape for s in reported}) > 1:
         raise UserError(
             f"The hidden states of a {network.config.model_type} model can't be changed while it runs."
         )
-    return makers
+    return sites
+
+
+def _noted(seen: dict[_Site, Tensor], site: _Site, states: Tensor) -> Tensor:
+    """Keep a copy of the states that pass a site, and let them go on."""
+    seen[site] = states.clone()
+    return states

@@ -11,7 +11,7 @@ PAPER_EXAMPLES = ("Собака очень [MASK].", "Мальчик ходит 
 
 
 def fill_mask(model: LanguageModel, text: str, top: int = 5) -> list[list[tuple[str, float]]]:
-    """For each `[MASK]` in the text, the `top` (token, probability) guesses, best first."""
+    """Give the `top` (token, probability) guesses for each `[MASK]` in a text, best first."""
     model.require_mask("fill-mask")
     tokenizer = model.tokenizer
     masked = normalise(text).replace("[MASK]", tokenizer.mask_token)

@@ -19,7 +19,10 @@ FACTS_FILE = "gramprobe.json"
 
 @dataclass(frozen=True)
 class LanguageModel:
-    """`step` and `token_counts` (of the training text) are known for our own models only."""
+    """A `transformers` network with its tokenizer.
+
+    `step` and `token_counts` (of the training text) are known for our own models only.
+    """
 
     network: Any
     tokenizer: Any
@@ -59,7 +62,7 @@ class LanguageModel:
 
     @property
     def max_length(self) -> int:
-        """Tokens in the longest input, special ones included."""
+        """The number of tokens in the longest input, special ones included."""
         config = self.network.config.get_text_config()
         # Recurrent models and those with ALiBi state no limit, or state it in their own way.
         unstated = getattr(config, "max_seq_len", 2048) if self.objective == "causal" else 512
@@ -71,7 +74,7 @@ class LanguageModel:
         return int(min(usable, self.tokenizer.model_max_length))
 
     def fingerprint(self) -> str:
-        """A hash of the weights and the tokenizer, the same wherever they were loaded from."""
+        """Hash the weights and the tokenizer, alike wherever they were loaded from."""
         digest = hashlib.sha256(self.tokenizer.backend_tokenizer.to_str().encode())
         if self.objective == "causal":  # The same BERT weights can be read either way.
             digest.update(f"causal, after {self.opening}".encode())
@@ -83,6 +86,7 @@ class LanguageModel:
         return digest.hexdigest()[:20]
 
     def facts(self) -> dict[str, Any]:
+        """Give what an export or a checkpoint records beside the weights."""
         return {
             "format": FORMATS["checkpoint"],
             "step": self.step,

@@ -23,6 +23,7 @@ for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
 
 @cache
 def _prefers_onednn() -> bool:
+    """Tell whether this is an AMD processor with AVX-512, and PyTorch has oneDNN."""
     processor = Path("/proc/cpuinfo")
     return (
         torch.backends.mkldnn.is_available()
@@ -34,18 +35,23 @@ def _prefers_onednn() -> bool:
 
 
 def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Give `rows @ weight.T + bias`, through oneDNN."""
     return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
 
 
 class OneDnnLinear(torch.autograd.Function):
+    """A linear layer whose products, both ways, go through oneDNN."""
+
     @staticmethod
     def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        """Apply the layer to rows of inputs."""
         context.save_for_backward(rows, weight)
         return _product(rows, weight, bias)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        """Give the gradients of the rows, the weight and the bias."""
         (rows, weight), needs = context.saved_tensors, context.needs_input_grad
         return (
             _product(gradient, weight.T) if needs[0] else None,
@@ -55,6 +61,7 @@ class OneDnnLinear(torch.autograd.Function):
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Do what `functional.linear` does, through oneDNN where that is faster."""
     if (
         not inputs.is_cpu
         or torch.compiler.is_compiling()
@@ -70,11 +77,15 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 
 
 class _Linear(nn.Linear):
+    """A linear layer that takes the faster way."""
+
     def forward(self, inputs: Tensor) -> Tensor:
+        """Apply the layer."""
         return linear(inputs, self.weight, self.bias)
 
 
 def with_fast_linear_layers(network: Any) -> Any:
+    """Make a network's linear layers take the faster way, in place."""
     for module in network.modules():
         if type(module) is nn.Linear:
             module.__class__ = _Linear

@@ -19,6 +19,7 @@ from gramprobe.models.hub_errors import first_line, hub_trouble
 from gramprobe.models.language_model import FACTS_FILE, LanguageModel
 from gramprobe.models.linear import with_fast_linear_layers
 from gramprobe.models.objectives import (
+    KIND_NAMES,
     MODEL_TYPES,
     class_with_head,
     objective_of,
@@ -28,17 +29,30 @@ from gramprobe.models.tokenising import load_tokenizer, tokenizer_from_files
 from gramprobe.storage.formats import check_format, read_json
 
 
+class _MissingWeights(UserError):
+    """A model's files lack some of the weights that were asked for."""
+
+
 def load_model(name: str | Path, device: str | None = None) -> LanguageModel:
     """Open a masked or left-to-right model for evaluation, in float32, on a GPU if there is one."""
     return _load(name, device, head=True)
 
 
 def load_encoder(name: str | Path, device: str | None = None) -> LanguageModel:
-    """The same for hidden states alone, which need no prediction head."""
+    """Open a model for its hidden states alone, which need no prediction head."""
     return _load(name, device, head=False)
 
 
+def load_for_probing(name: str | Path, device: str | None = None) -> LanguageModel:
+    """Open a model whole if it has its prediction head, and else for its hidden states alone."""
+    try:
+        return load_model(name, device)
+    except _MissingWeights:
+        return load_encoder(name, device)
+
+
 def _load(name: str | Path, device: str | None, head: bool) -> LanguageModel:
+    """Find out what kind of thing a name stands for, open it, and put it on the device."""
     transformers.logging.disable_progress_bar()
     path = Path(name).expanduser()
     if path.is_file():
@@ -92,24 +106,26 @@ def _readable(model: LanguageModel) -> LanguageModel:
 
 
 def untrained_like(model: LanguageModel) -> LanguageModel:
-    """The same shape and tokenizer with fresh, seeded weights."""
+    """Make a model of the same shape and tokenizer, with fresh, seeded weights."""
     kind = AutoModel if model.network.base_model is model.network else None
     network = seeded_network(model.network.config, 0, kind).eval().to(model.network.device)
     return replace(model, network=network, step=0, token_counts=None)
 
 
 def seeded_network(config: Any, seed: int, kind: Any = None) -> Any:
+    """Build a config's network from a seed, leaving the global random state as it was."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return with_fast_linear_layers((kind or class_with_head(config)).from_config(config))
 
 
 def stored_config(text: str) -> Any:
+    """Rebuild the config that a checkpoint holds as JSON."""
     return without_hub_kernels(AutoConfig.for_model(**json.loads(text)))
 
 
 def without_hub_kernels(config: Any) -> Any:
-    """A config can name a repository on the Hub as its attention, which would be fetched and run."""
+    """Clear any attention that a config names on the Hub, since that would be fetched and run."""
     for name, value in list(vars(config).items()):
         if "_implementation" in name and value not in ("eager", "sdpa"):
             setattr(config, name, None)
@@ -117,12 +133,13 @@ def without_hub_kernels(config: Any) -> Any:
 
 
 def _is_local(path: Path) -> bool:
-    """Whether this can only be a path, which is then never sent to the Hub as a name."""
+    """Tell whether this can only be a path, which is then never sent to the Hub as a name."""
     in_a_folder = len(path.parts) == 2 and path.parent.is_dir()
     return path.is_absolute() or len(path.parts) > 2 or in_a_folder or path.suffix == ".ckpt"
 
 
 def _from_checkpoint(path: Path) -> LanguageModel:
+    """Open the language model in one of a run's checkpoints."""
     checkpoint = read_checkpoint(path)
     facts = checkpoint["gramprobe"]
     if "config" not in facts:
@@ -148,8 +165,8 @@ def _from_pretrained(name: str, head: bool) -> LanguageModel:
             trust_remote_code=False,
         )
     if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
-        raise UserError(
-            f"{name} lacks weights of a {objective_of(config)} language model, such as "
+        raise _MissingWeights(
+            f"{name} lacks weights of a {KIND_NAMES[objective_of(config)]} language model, such as "
             f"{min(missing)}. They would be random, and so would its scores."
         )
     facts_file = Path(name) / FACTS_FILE
@@ -183,6 +200,7 @@ def _explained(name: str) -> Iterator[None]:
 
 
 def _with_facts(network: Any, tokenizer: Any, facts: dict[str, Any]) -> LanguageModel:
+    """Join a network and its tokenizer with what our own runs record of them."""
     return LanguageModel(
         network,
         tokenizer,

@@ -14,7 +14,7 @@ from gramprobe.models.packing import Packed
 def bert_layers(
     encoder: Any, packed: Packed, read_at: Tensor, edit: Callable[[int, Tensor], Tensor]
 ) -> Iterator[Tensor]:
-    """Each layer's states, the embeddings first; those of the last layer at `read_at` alone."""
+    """Yield each layer's states, the embeddings first; the last layer's at `read_at` alone."""
     embeddings, attend = encoder.embeddings, Attention.over(packed)
     # RoBERTa numbers positions from just after the padding id.
     padding = embeddings.position_embeddings.padding_idx

@@ -12,7 +12,7 @@ from gramprobe.models.packing import Packed
 def modernbert_layers(
     encoder: Any, packed: Packed, read_at: Tensor, edit: Callable[[int, Tensor], Tensor]
 ) -> Iterator[Tensor]:
-    """Each layer's states, the embeddings first; those of the last layer at `read_at` alone."""
+    """Yield each layer's states, the embeddings first; the last layer's at `read_at` alone."""
     config, heads = encoder.config, encoder.config.num_attention_heads
     hidden = edit(0, encoder.embeddings(packed.ids))
     kinds = dict.fromkeys(config.layer_types)

@@ -30,11 +30,12 @@ class Packed(NamedTuple):
 
 
 def positions_within(lengths: np.ndarray) -> np.ndarray:
-    """0, 1, 2… restarted for each length."""
+    """Count 0, 1, 2… afresh for each length."""
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
 
 def pack(ids: np.ndarray, lengths: np.ndarray) -> Packed:
+    """Pack sentences that lie end to end, in rectangles that are each over half full."""
     starts = np.cumsum(lengths) - lengths
     slot_tokens, is_real, masks = [], [], []
     pending = np.argsort(-lengths, kind="stable")

@@ -16,11 +16,15 @@ _BATCH_LOGITS = 1 << 25
 
 
 class Request(NamedTuple):
+    """A tokenised text, and the positions whose log-probabilities are to be summed."""
+
     pieces: Pieces
     positions: list[int]
 
 
 class _Target(NamedTuple):
+    """A true token, and the number of the request that its score goes to."""
+
     request: int
     token: int
 
@@ -32,7 +36,10 @@ _Batch = dict[tuple[bytes, int], list[_Target]]
 def pseudo_log_likelihoods(
     model: LanguageModel, requests: Sequence[Request], within_word: bool, progress: bool = False
 ) -> np.ndarray:
-    """`within_word` also masks the later pieces of the same word (Kauf and Ivanova 2023)."""
+    """Sum the log-probabilities of each request's pieces, masking one at a time.
+
+    `within_word` also masks the later pieces of the same word (Kauf and Ivanova 2023).
+    """
     model.require_mask("Pseudo-log-likelihood")
     sums = np.zeros(len(requests))
     total = sum(len(request.positions) for request in requests)
@@ -50,6 +57,7 @@ def pseudo_log_likelihoods(
 def _batches(
     model: LanguageModel, requests: Sequence[Request], within_word: bool
 ) -> Iterator[_Batch]:
+    """Yield the masked inputs in batches of bounded size, shortest first."""
     mixes_lengths, mask_id = supports_packing(model.network), model.tokenizer.mask_token_id
     most_rows = max(_BATCH_LOGITS // len(model.tokenizer), 1)
     batch: _Batch = {}

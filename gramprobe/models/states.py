@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 
 
 def input_states(network: Any, inputs: Sequence[Sequence[int]]) -> Iterator[tuple[int, np.ndarray]]:
-    """Each input's number and its (pieces, layers, width) states, in no set order."""
+    """Yield each input's number and its (pieces, layers, width) states, in no set order."""
     lengths = list(map(len, inputs))
     longest_first = np.argsort(
         np.negative(lengths), kind="stable"
@@ -29,7 +29,7 @@ def input_states(network: Any, inputs: Sequence[Sequence[int]]) -> Iterator[tupl
 
 
 def finite(states: Tensor) -> Tensor:
-    """Whatever overflows in one layer spreads to the last."""
+    """Refuse states that are not numbers. Whatever overflows in one layer spreads to the last."""
     if not states[:, -1].isfinite().all():
         raise UserError("The model's activations are not numbers: its training diverged.")
     return states
@@ -41,7 +41,10 @@ def filled_batches(
     mixes_lengths: bool,
     most_tokens: int | None = None,
 ) -> Iterator[list[Item]]:
-    """In their order. Not every model is blind to padding, so some get one length at a time."""
+    """Cut items into batches of bounded size, in their order.
+
+    Not every model is blind to padding, so some get one length at a time.
+    """
     batch: list[Item] = []
     tokens = 0
     for item in items:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import category, is_normalized, normalize
 
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer, BertTokenizer, PreTrainedTokenizerFast
@@ -37,7 +38,7 @@ class Pieces(NamedTuple):
     offsets: list[Span]
 
     def within(self, span: Span | None = None) -> list[int]:
-        """The positions of the text's own pieces, or of those that overlap a character span.
+        """Give the positions of the text's own pieces, or of those that overlap a character span.
 
         Going by offsets means that `[UNK]` and dropped characters can't shift anything.
         """
@@ -47,7 +48,7 @@ class Pieces(NamedTuple):
         return [at for at in own if self.offsets[at][0] < span[1] and self.offsets[at][1] > span[0]]
 
     def of_words(self, words: Sequence[str]) -> list[list[int]]:
-        """Each word's positions, where the text was the words joined by spaces."""
+        """Give each word's positions, where the text was the words joined by spaces."""
         stops = accumulate(len(word) + 1 for word in words)
         return [
             self.within((end - 1 - len(w), end - 1)) for w, end in zip(words, stops, strict=True)
@@ -106,14 +107,14 @@ def _plain_copy(tokenizer: Any, size: int) -> Tokenizer:
 
     The copy is kept, since copying is slow. `size` tells when tokens have been added.
     """
-    backend = Tokenizer.from_str(_without_special_spellings(tokenizer.backend_tokenizer.to_str()))
+    backend = Tokenizer.from_str(without_special_spellings(tokenizer.backend_tokenizer.to_str()))
     backend.no_truncation()
     backend.no_padding()
     backend.encode_special_tokens = True
     return backend
 
 
-def _without_special_spellings(definition: str) -> str:
+def without_special_spellings(definition: str) -> str:
     """Respell the special tokens that are ordinary pieces too, as XLM-R's `<mask>` is."""
     parts = json.loads(definition)
     model = parts["model"]
@@ -152,25 +153,39 @@ def load_tokenizer(name: str) -> Any:
 
 
 def tokenizer_files(tokenizer: Any) -> dict[str, str]:
-    """The tokenizer as text, to keep inside a checkpoint."""
+    """Give the tokenizer as text, to keep inside a checkpoint."""
     with tempfile.TemporaryDirectory() as folder:
         tokenizer.save_pretrained(folder)
         return {file.name: file.read_text("utf-8") for file in sorted(Path(folder).glob("*.json"))}
 
 
 def tokenizer_from_files(files: Mapping[str, str]) -> Any:
+    """Rebuild the tokenizer that `tokenizer_files` gave."""
     with tempfile.TemporaryDirectory() as folder:
         for name, text in files.items():
             (Path(folder) / Path(name).name).write_text(text, "utf-8")
         return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
 
+def _from_vocabulary(pieces: list[str]) -> Any:
+    """Make BERT's tokenizer, which drops capitals and accents only if its vocabulary has none.
+
+    English BERT's has no é, and a Russian one needs its й and ё.
+    """
+    text = " ".join(piece for piece in pieces if not piece.startswith("["))
+    is_cased = text != text.lower()
+    has_accents = any(category(character) == "Mn" for character in set(normalize("NFD", text)))
+    # Stripping accents also takes Korean syllables apart.
+    strips = not (is_cased or has_accents) and is_normalized("NFD", text)
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    return BertTokenizer(vocabulary, do_lower_case=not is_cased, strip_accents=strips)
+
+
 def _from_file(path: Path) -> Any:
+    """Open a `tokenizer.json` or a `vocab.txt`."""
     lines = list(read_lines(TextFile(path)))
     if path.suffix.lower() != ".json":
-        cased = any(piece != piece.lower() for piece in lines if not piece.startswith("["))
-        vocabulary = {piece: number for number, piece in enumerate(lines)}
-        return BertTokenizer(vocabulary, do_lower_case=not cased, strip_accents=False)
+        return _from_vocabulary(lines)
     backend = Tokenizer.from_str("\n".join(lines))
     special = {
         role: spelling

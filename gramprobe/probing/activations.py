@@ -16,14 +16,18 @@ from gramprobe.storage.cache import cached_folder, mapped_array
 
 
 class Reading(NamedTuple):
+    """A model's input, and the positions over which its states are averaged."""
+
     ids: tuple[int, ...]
     positions: list[int]
 
 
 @dataclass(frozen=True)
 class Activations:
-    """A file of shape (texts, layers, width). Layer 0 is the embeddings, and neuron
-    `layer * width + unit` is that unit of that layer."""
+    """Texts' pooled states, in a file of shape (texts, layers, width).
+
+    Layer 0 is the embeddings, and neuron `layer * width + unit` is that unit of that layer.
+    """
 
     file: Path
     rows: dict[str, int]
@@ -32,30 +36,33 @@ class Activations:
 
     @classmethod
     def in_file(cls, file: Path, texts: Sequence[str]) -> "Activations":
+        """Describe a file whose rows are those of `texts`."""
         _, layers, width = np.load(file, mmap_mode="r").shape
         return cls(file, {text: row for row, text in enumerate(texts)}, layers, width)
 
     @property
     def neurons(self) -> int:
+        """The number of units in all the layers."""
         return self.layers * self.width
 
     def of(self, texts: Sequence[str]) -> np.ndarray:
-        """A (texts, neurons) copy. The map closes again, so that many models take no memory."""
+        """Copy out (texts, neurons). The map closes again, so that many models take no memory."""
         mapped = np.load(self.file, mmap_mode="r")
         return np.asarray(mapped[[self.rows[text] for text in texts]]).reshape(-1, self.neurons)
 
 
 def readable(model: LanguageModel, texts: Sequence[str]) -> set[str]:
-    """The texts that fit the model whole, and in which it sees anything."""
+    """Give the texts that fit the model whole, and in which it sees anything."""
     tokenised, limit = model.pieces(texts), model.max_length
     return {t for t, p in zip(texts, tokenised, strict=True) if len(p.ids) <= limit and p.within()}
 
 
 def pooled_states(model: LanguageModel, readings: Sequence[Reading]) -> Path:
-    """For each reading, the mean state over its positions. Readings of one input share a pass."""
+    """Give the cached file of each reading's mean state. Readings of one input share a pass."""
     assert all(reading.positions for reading in readings), "A mean of nothing would be NaN."
 
     def build(folder: Path) -> None:
+        """Run the model, and write the means."""
         rows_of = defaultdict(list)
         for row, reading in enumerate(readings):
             rows_of[reading.ids].append(row)
@@ -71,6 +78,7 @@ def pooled_states(model: LanguageModel, readings: Sequence[Reading]) -> Path:
 
 
 def sentence_activations(model: LanguageModel, texts: Sequence[str]) -> Activations:
+    """Give each text's states, averaged over its own pieces."""
     distinct = sorted(set(texts))
     readings = [Reading(tuple(p.ids), p.within()) for p in model.pieces(distinct)]
     for text, reading in zip(distinct, readings, strict=True):

@@ -10,7 +10,10 @@ from gramprobe.probing.word_tasks import LabelledWord
 def word_readings(
     model: LanguageModel, words: Sequence[LabelledWord], masked: bool
 ) -> list[Reading]:
-    """One mask stands for the whole word: the number of its pieces could give its ending away."""
+    """Say which input to run for each word, and where to read it.
+
+    One mask stands for the whole word: the number of its pieces could give its ending away.
+    """
     if masked:
         model.require_mask("Probing a word behind a mask")
     readings = []
@@ -25,5 +28,6 @@ def word_readings(
 def word_activations(
     model: LanguageModel, words: Sequence[LabelledWord], masked: bool
 ) -> Activations:
+    """Give each word's states, averaged over its pieces or read at its mask."""
     file = pooled_states(model, word_readings(model, words, masked))
     return Activations.in_file(file, [word.key for word in words])

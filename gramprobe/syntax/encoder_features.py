@@ -20,14 +20,17 @@ _POOLING = 2  # In the cache's key. Raise it when the pieces that make up a word
 
 
 def layer_count(model: LanguageModel) -> int:
-    """The embeddings are layer 0."""
-    return int(model.network.config.num_hidden_layers) + 1
+    """Count the model's layers, with the embeddings as layer 0."""
+    return int(model.network.config.get_text_config().num_hidden_layers) + 1
 
 
 def encoder_features(
     model: LanguageModel, sentences: Sentences, layer: int, every_layer: bool = False
 ) -> WordFeatures:
-    """`every_layer` keeps all layers from the same pass, for a sweep; later calls then use those."""
+    """Give a vector for each word from one layer: the mean of its pieces' states.
+
+    `every_layer` keeps all layers from the same pass, for a sweep; later calls then use those.
+    """
     count = layer_count(model)
     if not -count <= layer < count:
         raise UserError(f"There is no layer {layer}: the encoder has layers 0 to {count - 1}.")
@@ -41,6 +44,7 @@ def encoder_features(
 
 
 def _extract(model: LanguageModel, sentences: Sentences, layers: list[int], folder: Path) -> None:
+    """Run the model, and write a file for each layer and the notes."""
     windows = list(_windows(model, sentences))
     firsts = [0, *accumulate(map(len, windows))]
     tokenised = model.pieces([" ".join(window) for window in windows])
@@ -71,7 +75,7 @@ def _extract(model: LanguageModel, sentences: Sentences, layers: list[int], fold
 
 
 def _windows(model: LanguageModel, sentences: Sentences) -> Iterator[Sequence[str]]:
-    """Each sentence whole if it fits the encoder, and else halved until its parts do."""
+    """Yield each sentence whole if it fits the encoder, and else halved until its parts do."""
     limit, tokenised = model.max_length, model.pieces(list(map(" ".join, sentences)))
     for words, pieces in zip(sentences, tokenised, strict=True):
         if len(pieces.ids) <= limit:

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,6 +101,26 @@ def test_a_run_with_dropout_resumes_bit_for_bit(tmp_path, corpus, treebank):
     fit("broken", tmp_path / "whole", corpus, treebank, *more)
     fit("broken", unfinished_copy(tmp_path / "whole", tmp_path / "cut", 3), corpus, treebank, *more)
     assert same_weights(tmp_path / "whole", tmp_path / "cut")
+
+
+@pytest.mark.skipif(
+    not Path("/proc/self/maps").exists(), reason="needs Linux's list of mapped files"
+)
+def test_a_resumed_run_removes_no_checkpoint_that_it_has_mapped(
+    causal_run, tmp_path, corpus, treebank, monkeypatch
+):
+    cut = unfinished_copy(causal_run, tmp_path / "cut", 9) / "checkpoints"
+    rolling = (cut / "step-0000009.ckpt").rename(cut / "rolling-0000009.ckpt")
+    was_mapped, unlink = {}, Path.unlink
+
+    def watched(path, **options):
+        was_mapped[path] = str(path) in Path("/proc/self/maps").read_text()
+        unlink(path, **options)
+
+    monkeypatch.setattr(Path, "unlink", watched)
+    fit("good", cut.parent, corpus, treebank, *CAUSAL)
+    assert was_mapped[rolling] is False
+    assert same_weights(causal_run, cut.parent)
 
 
 def test_two_ranks_give_the_one_rank_figures(causal_run, tmp_path, corpus, treebank):

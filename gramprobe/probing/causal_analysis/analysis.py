@@ -38,6 +38,7 @@ from gramprobe.storage.seals import is_sealed, seal
 from gramprobe.treebanks.ud import Treebank
 
 _COMPARED_SENTENCES = 500
+_NO_MASK = "No word is probed behind a mask, since a left-to-right model has none."
 _Tables = tuple[list[Row], list[Row]]  # Result rows, and item rows.
 
 
@@ -76,7 +77,7 @@ def run_causal(causal: Causal, out: Path) -> None:
     sentences = make_task(causal.category, found[causal.category])
     labelled = labelled_words(causal.treebank, causal.category)
     texts = [example.text for example in sentences.examples] + [word.text for word in labelled]
-    usable, hashes = survey({name: [source] for name, source in causal.models.items()}, texts)
+    usable, hashes = survey({name: [source] for name, source in causal.models.items()}, texts, True)
     sizes = {
         name: getattr(causal, name) for name in ("category", "words", "sample", "draws", "mass")
     }
@@ -102,6 +103,7 @@ def run_causal(causal: Causal, out: Path) -> None:
             [word for word in labelled if word.text in usable],
             causal.treebank.synthetic,
         )
+        sites = ["word", "masked"]
         for source in causal.models.values():
             model = load_model(source, "cpu")
             kept = [
@@ -110,11 +112,14 @@ def run_causal(causal: Causal, out: Path) -> None:
                 if r.positions
             ]
             synthetic |= model.synthetic
+            sites = sites if model.objective == "masked" else ["word"]
         words = WordTask(causal.category, kept[: causal.words])
         tested = dict.fromkeys(word.text for word in kept if word.split == "te")
         behaviour = Behaviour(pairs, list(tested)[: causal.sample])
-        rows, items = _analyse(causal, sentences, words, behaviour, out)
+        rows, items = _analyse(causal, sentences, words, sites, behaviour, out)
         about = [about_row("category", causal.category, causal.target.description)]
+        if "masked" not in sites:
+            about += [about_row("note", _NO_MASK)]
         for count, why in (
             (len(labelled) - len(kept), "as too long for a model, or blank to it"),
             (len(kept) - len(words.words), f"past the first {causal.words:,}"),
@@ -133,35 +138,41 @@ def _each_model(causal: Causal) -> Iterator[tuple[str, LanguageModel]]:
 
 
 def _analyse(
-    causal: Causal, sentences: Task, words: WordTask, behaviour: Behaviour, out: Path
+    causal: Causal,
+    sentences: Task,
+    words: WordTask,
+    sites: list[str],
+    behaviour: Behaviour,
+    out: Path,
 ) -> _Tables:
-    """Probe the four levels, intervene in each model, and compare the models by CKA."""
+    """Probe each level, intervene in each model, and compare the models by CKA."""
     texts, lemmas = [example.text for example in sentences.examples], words.by_lemma()
     read: dict[str, dict[str, Any]] = {"sentence": {}, "word": {}, "masked": {}}
     for name, model in _each_model(causal):
         announce(f"Reading {len(words.words):,} words with {name}")
         read["sentence"][name] = sentence_activations(model, texts)
-        for site in ("word", "masked"):
+        for site in sites:
             read[site][name] = word_activations(model, words.words, masked=site == "masked")
     probes, reference = {}, next(iter(causal.models))
     tables: list[_Tables] = []
-    for level in (
+    levels = [
         Level("sentence", sentences, None, read["sentence"]),
         Level.of_words("word", words, read["word"]),
         Level.of_words("lemma", lemmas, read["word"]),
         Level.of_words("masked", words, read["masked"]),
-    ):
+    ]
+    for level in (each for each in levels if each.activations):
         probes[level.name] = train_probes(causal.trainer, level.task, level.activations)
         tables.append(level_tables(level, causal.trainer, probes[level.name], reference))
 
     def intervened(name: str) -> _Tables:
-        """Ablate and erase the category in one model, at the word and behind the mask."""
+        """Ablate and erase the category in one model, at each site."""
         announce(f"Ablating and erasing in {name}")
         model = load_model(causal.models[name], causal.device)
         whole = read["sentence"][name]
         means = whole.of(sentences.texts("tr")).mean(0).reshape(whole.layers, whole.width)
         interventions = []
-        for site in ("word", "masked"):
+        for site in sites:
             weights = probes[site][name].weights
             interventions.append(ablation(site, weights, means, causal.mass, causal.draws))
             interventions.append(erasure(site, model, words, causal.draws))

@@ -52,8 +52,9 @@ def erasure(site: str, model: LanguageModel, words: WordTask, draws: int) -> Int
     readings = word_readings(model, training, masked=site == "masked")
     count = sum(total <= _SCRUBBED_TOKENS for total in accumulate(len(r.ids) for r in readings))
     classes, labels = np.unique([word.label for word in training[:count]], return_inverse=True)
-    # The tests mask words, so the eraser must have met masks.
-    unlabelled = word_readings(model, training[: count // 4], masked=True) if site == "word" else []
+    # A masked model's tests mask words, so its eraser must have met masks.
+    meets_masks = site == "word" and model.objective == "masked"
+    unlabelled = word_readings(model, training[: count // 4], masked=True) if meets_masks else []
     inputs = [np.array(reading.ids) for reading in (*readings[:count], *unlabelled)]
     tokens = Tokens(inputs, [reading.positions for reading in readings[:count]])
     others = random_erasures(model.network, tokens, labels, _randoms(draws))

@@ -8,7 +8,7 @@ from typing import Literal
 from gramprobe.errors import UserError
 from gramprobe.messages import announce
 from gramprobe.models.checkpoint_files import checkpoints_in
-from gramprobe.models.loading import load_model, untrained_like
+from gramprobe.models.loading import load_for_probing, load_model, untrained_like
 from gramprobe.probing.activations import Activations, readable, sentence_activations
 from gramprobe.storage.hashing import value_hash
 
@@ -50,14 +50,17 @@ def short_names(models: Sequence[str]) -> dict[str, list[str]]:
 
 
 def survey(
-    models: Mapping[str, Sequence[str]], texts: Sequence[str]
+    models: Mapping[str, Sequence[str]], texts: Sequence[str], scored: bool = False
 ) -> tuple[set[str], dict[str, str]]:
-    """Open every model before the slow work, and give the texts that all can read, and hashes."""
+    """Open every model before the slow work, and give the texts that all can read, and hashes.
+
+    Models that will be `scored` must have their prediction heads.
+    """
     usable, hashes = set(texts), {}
     for name, sources in models.items():
         prints = []
         for source in sources:
-            model = load_model(source, "cpu")
+            model = (load_model if scored else load_for_probing)(source, "cpu")
             usable &= readable(model, texts)
             prints.append(model.fingerprint())
         hashes[name] = " ".join(prints)
@@ -72,8 +75,10 @@ def read_subjects(
     untrained: dict[str, Subject] = {}
     for name, sources in models.items():
         announce(f"Reading {len(texts):,} sentences with {name}")
-        members = [sentence_activations(load_model(source, device), texts) for source in sources]
-        model = load_model(sources[0], device)
+        members = [
+            sentence_activations(load_for_probing(source, device), texts) for source in sources
+        ]
+        model = load_for_probing(sources[0], device)
         step, synthetic = model.step, model.synthetic
         config = model.network.config.to_diff_dict()
         for incidental in ("architectures", "dtype", "transformers_version"):
@@ -92,7 +97,7 @@ def read_subjects(
         nearest = min(steps, key=lambda at: abs(at - _EARLIER * (step or 0)), default=None)
         checkpoints = {}
         for at in (at for at in steps if every_step or at == nearest):
-            read = [sentence_activations(load_model(run[at], device), texts) for run in saved]
+            read = [sentence_activations(load_for_probing(run[at], device), texts) for run in saved]
             checkpoints[at] = Subject(name, at, read, synthetic, "checkpoint")
         earlier = None if nearest is None else checkpoints[nearest]
         subjects += checkpoints.values()

@@ -32,6 +32,7 @@ class Aligned:
 
 
 def align(model: LanguageModel, sentences: Sequence[Sequence[str]]) -> list[Aligned]:
+    """Tokenise sentences, and find the pieces of each word."""
     model.require_mask("Perturbed masking")
     tokenised = model.pieces([" ".join(words) for words in sentences])
     return [
@@ -41,7 +42,7 @@ def align(model: LanguageModel, sentences: Sequence[Sequence[str]]) -> list[Alig
 
 
 class Impacts:
-    """Indexing gives a sentence's (layers, words, words) array, read from the cache.
+    """Sentences' impact matrices in the cache. Indexing gives a (layers, words, words) array.
 
     `[layer, i, j]` is how far word i's state moves when word j is masked as well as word i.
     Making the object computes what the cache lacks, so an interrupted run continues.
@@ -59,6 +60,7 @@ class Impacts:
             write_array(file, matrices)
 
     def __getitem__(self, number: int) -> np.ndarray:
+        """Read one sentence's matrices."""
         file: Path = self._files[number]
         if (matrices := read_array(file)) is None:
             raise UserError(f"{file} vanished from the cache. Run the same command again.")
@@ -69,6 +71,7 @@ _Pass = tuple[Aligned, tuple[int, ...]]  # A sentence, and the one or two words 
 
 
 def impact_matrices(model: LanguageModel, sentences: Sequence[Aligned]) -> Iterator[np.ndarray]:
+    """Yield each sentence's impact matrices, as (layers, words, words)."""
     model.require_mask("Perturbed masking")
     total = sum(len(s.ids) * _pass_count(s) for s in sentences)
     layers, done = model.network.config.num_hidden_layers + 1, 0
@@ -95,10 +98,12 @@ def impact_matrices(model: LanguageModel, sentences: Sequence[Aligned]) -> Itera
 
 
 def _pass_count(sentence: Aligned) -> int:
+    """Count a sentence's passes: one for each word, and one for each pair."""
     return len(sentence.words) * (len(sentence.words) + 1) // 2
 
 
 def _passes(sentences: Sequence[Aligned]) -> Iterator[_Pass]:
+    """Yield each sentence's passes, those with one word masked first."""
     for sentence in sentences:
         words = range(len(sentence.words))
         for masked in (*combinations(words, 1), *combinations(words, 2)):
@@ -107,7 +112,7 @@ def _passes(sentences: Sequence[Aligned]) -> Iterator[_Pass]:
 
 @torch.no_grad()
 def _masked_word_states(model: LanguageModel, batch: list[_Pass]) -> np.ndarray:
-    """(masked words in order, layers, width), each word's pieces averaged."""
+    """Give the masked words' states as (words, layers, width), each word's pieces averaged."""
     inputs = [sentence.ids.copy() for sentence, _ in batch]
     read = [(row, s.words[word]) for row, (s, masked) in enumerate(batch) for word in masked]
     for row, positions in read:

@@ -3,11 +3,17 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from transformers import PreTrainedTokenizerFast
 
 from gramprobe.errors import UserError
+from gramprobe.measures.likelihood import score_sentences
+from gramprobe.measures.pairs import Choice, Pair
+from gramprobe.measures.preferences import pair_scores
 from gramprobe.models import next_tokens
+from gramprobe.models.editing import editing
+from gramprobe.models.forward import pack_for, packed_logits
 from gramprobe.models.guesses import fill_mask
-from gramprobe.models.loading import load_encoder, load_model, untrained_like
+from gramprobe.models.loading import load_encoder, load_for_probing, load_model, untrained_like
 from gramprobe.models.packing import pack_sharing_prefixes
 from gramprobe.models.scorers import Request, log_likelihoods, scorer_for
 from gramprobe.models.states import input_states
@@ -87,7 +93,8 @@ def test_a_model_without_its_head_gives_states_but_no_scores(tmp_path):
     model.tokenizer.save_pretrained(tmp_path)
     with pytest.raises(UserError, match=r"lm_head\.weight\. They would be random"):
         load_model(tmp_path, "cpu")
-    assert load_encoder(tmp_path, "cpu").objective == "causal"
+    for load in (load_encoder, load_for_probing):
+        assert load(tmp_path, "cpu").fingerprint() == model.fingerprint()
 
 
 def test_a_decoder_that_sees_later_tokens_is_refused():
@@ -104,3 +111,43 @@ def test_what_needs_a_mask_says_so():
     ):
         with pytest.raises(UserError, match="needs a masked language model"):
             call()
+
+
+@pytest.mark.parametrize("kind", CAUSAL)
+@torch.no_grad()
+def test_an_edit_meets_each_reported_state_and_the_model_goes_on_with_it(kind):
+    network, ids, met = tiny_causal(kind).network, np.arange(4, 11), []
+    inputs = pack_for(network, [ids])[0], torch.arange(7)
+    with editing(network, lambda _, states: met.append(states.reshape(7, 16)) or states):
+        plain = packed_logits(network, *inputs)
+    reported = network(torch.tensor(ids)[None], output_hidden_states=True).hidden_states
+    torch.testing.assert_close(torch.stack(met), torch.cat(reported), atol=1e-4, rtol=1e-4)
+    for wiped in range(3):
+        with editing(network, lambda layer, states, wiped=wiped: states * (layer != wiped)):
+            assert not torch.allclose(packed_logits(network, *inputs), plain, atol=0.05)
+
+
+def test_a_narrower_last_layer_is_filled_with_zeros():
+    network = tiny_causal("opt", word_embed_proj_dim=8).network
+    [(_, states)] = input_states(network, [[0, 5, 6]])
+    last = network.base_model(torch.tensor([[0, 5, 6]])).last_hidden_state[0].data
+    np.testing.assert_allclose(states[:, -1], np.c_[last, np.zeros((3, 8))], atol=1e-5)
+
+
+def test_a_tokenizer_with_no_opening_token_begins_a_text_with_its_closing_one():
+    backend = tiny_tokenizer().backend_tokenizer
+    ending = PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="</s>")
+    model = tiny_causal("qwen2", ending, bos_token_id=None)
+    ids = [1, *ending(TEXTS[0]).input_ids]
+    [found] = score_sentences(model, TEXTS[:1])
+    assert found.pll == pytest.approx(plain_scores(model.network, ids).sum(), abs=1e-3)
+    with pytest.raises(UserError, match="no beginning-of-text or end-of-text"):
+        tiny_causal("qwen2", PreTrainedTokenizerFast(tokenizer_object=backend), bos_token_id=None)
+
+
+def test_an_adjective_is_judged_with_the_noun_that_follows_it():
+    model, texts = tiny_causal(), ("The this cats sleep.", "The these cats sleep.")
+    pair = Pair(Choice(texts[0], (4, 8)), Choice(texts[1], (4, 9)), 0)
+    [(good, bad)] = pair_scores(model, [pair])
+    first, second = (plain_scores(model.network, p.ids).sum() for p in model.pieces(texts))
+    assert good - bad == pytest.approx(first - second, abs=1e-3)
