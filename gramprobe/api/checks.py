@@ -23,3 +23,15 @@ def as_strings(given: str | Path | Iterable[str | Path] | None) -> list[str]:
 def as_string(given: str | Path | None) -> str | None:
     """Give a path as text, if there is one."""
     return None if given is None else str(given)
+
+
+def as_path(given: str | Path) -> Path:
+    """Give the place to write to, with `~` for the home folder."""
+    return Path(given).expanduser()
+
+
+def require_choice(choices: Iterable[str], **given: Any) -> None:
+    """Refuse a value that is not one of the choices."""
+    for name, value in given.items():
+        if not isinstance(value, str) or value not in choices:
+            raise UserError(f"`{name}` is one of {', '.join(choices)}, not {value!r}.")

@@ -19,8 +19,8 @@ _LABELS_SHOWN = 8
 def induction_tables(results: Results) -> Iterator[Table]:
     """Yield the tables of induced trees, but for those with no rows."""
     if results.select("sentence_f1"):
-        tables = (make(results) for make in (_f1, _against_right, _correlations, _recall))
-        yield from (table for table in tables if table.rows)
+        makers = (_f1, _against_right, _correlations, _distance_correlations, _recall)
+        yield from (table for make in makers if (table := make(results)).rows)
 
 
 def _places(results: Results, metric: str) -> list[dict[str, str]]:
@@ -61,18 +61,22 @@ def _against_right(results: Results) -> Table:
     )
 
 
-def _correlations(results: Results) -> Table:
-    """Tabulate the correlations with RH distance."""
+def _correlation_rows(results: Results, prefix: str) -> list[list[str]]:
+    """Give a row for each set, method and direction, from the metrics with this prefix."""
     rows = []
-    for row in results.select("undefined_r"):
+    for row in results.select(f"{prefix}undefined_r"):
         place = {name: row[name] for name in ("task", "model", "text")}
-        cells = [
-            with_interval(results.last(m, **place)) for m in ("mean_r", "median_r", "pooled_r")
-        ]
+        metrics = (f"{prefix}{kind}_r" for kind in ("mean", "median", "pooled"))
+        cells = [with_interval(results.last(metric, **place)) for metric in metrics]
         undefined = f"{row['value']:,} of {row['n']:,}"
         rows.append(
             [set_name(row["task"]), row["model"], _DIRECTIONS[row["text"]], *cells, undefined]
         )
+    return rows
+
+
+def _correlations(results: Results) -> Table:
+    """Tabulate the correlations of impact with RH distance."""
     return Table(
         "table3_correlations",
         "Impact against RH distance (the paper's Table 3)",
@@ -80,7 +84,19 @@ def _correlations(results: Results) -> Table:
         "sentence of under three words, or with constant values, has no r of its own: it is counted, "
         f"and enters only the pooled r. {_INTERVALS}",
         ["set", "method", "impact of", "mean r", "median r", "pooled r", "undefined"],
-        rows,
+        _correlation_rows(results, ""),
+    )
+
+
+def _distance_correlations(results: Results) -> Table:
+    """Tabulate the correlations of MART's distances with RH distance."""
+    return Table(
+        "distance_correlations",
+        "MART's distance against RH distance",
+        "The table above, with 1 − the softmax of the impacts in their place. A large impact is a small "
+        f"distance, so if impact marked constituents, r would here be positive. {_INTERVALS}",
+        ["set", "method", "from the impact of", "mean r", "median r", "pooled r", "undefined"],
+        _correlation_rows(results, "distance_"),
     )
 
 

@@ -22,25 +22,31 @@ _PLACES_NAMED = 5
 
 @dataclass(frozen=True)
 class Sample:
-    """`left_out` holds, for each reason, where those sentences stand."""
+    """The sentences that every method is given.
+
+    `left_out` holds, for each reason, where the others stand.
+    """
 
     entries: list[Entry]
     left_out: dict[str, list[str]]
 
     @cached_property
     def parses(self) -> list[Parse]:
+        """The sentences' gold trees, unbinarised."""
         return [entry.parse for entry in self.entries]
 
     @cached_property
     def lengths(self) -> list[int]:
+        """The number of words in each sentence."""
         return [len(parse.words) for parse in self.parses]
 
     @cached_property
     def rh(self) -> list[list[float]]:
-        """With unary chains left in, as the paper's code has them."""
+        """Each sentence's RH distances, with unary chains left in as the paper's code has them."""
         return [rh_distances(binarise(parse, keep_unaries=True)) for parse in self.parses]
 
     def notes(self) -> list[str]:
+        """Say, for each reason, how many sentences were left out and where they are."""
         return [
             f"Left out for every method, as {reason}: {len(places):,} "
             f"({', '.join(places[:_PLACES_NAMED])}{', …' * bool(places[_PLACES_NAMED:])})."
@@ -48,17 +54,18 @@ class Sample:
         ]
 
     def matches(self, trees: Sequence[Spans], reference: Sequence[Spans] | None = None) -> Matches:
-        """Against the unbinarised gold trees, unless another reference is given."""
+        """Compare trees with the unbinarised gold ones, or with another reference."""
         gold = reference or [{phrase[:2] for phrase in parse.phrases} for parse in self.parses]
         return Matches.of(trees, gold, self.lengths)
 
     def impacts(self, model: Any) -> Any:
+        """Give the sentences' impact matrices, computing those that the cache lacks."""
         from gramprobe.syntax.induction.impacts import Impacts, align
 
         return Impacts(model, align(model, [parse.words for parse in self.parses]))
 
     def baseline(self, method: str, splitter: str = "mart", seed: int = 0) -> list[Spans]:
-        """The trees of a method that needs no model."""
+        """Make the trees of a method that needs no model."""
         split = getattr(splitters, splitter)
         if method in ("right", "left"):
             return list(map(getattr(splitters, f"{method}_branching"), self.lengths))
@@ -74,15 +81,18 @@ class Sample:
         return [split(distances * (1 - np.eye(len(distances)))) for distances in noise]
 
     def induced(self, impacts: Any, layer: int, splitter: str = "mart") -> list[Spans]:
+        """Make each sentence's tree from one layer of its impacts."""
         split = getattr(splitters, splitter)
         matrices = (impacts[number][layer] for number in range(len(self.entries)))
         return [split(splitters.distances_from_impacts(matrix)) for matrix in matrices]
 
 
 def choose(entries: Sequence[Entry], max_words: int | None, model: Any) -> Sample:
+    """Keep the sentences that are short enough and, with a model, that it can mask word by word."""
     left_out: dict[str, list[str]] = {}
 
     def keep(entries: Sequence[Entry], passes: Sequence[bool], reason: str) -> list[Entry]:
+        """Keep the entries that pass, and record where the others are."""
         if places := [e.where for e, passed in zip(entries, passes, strict=True) if not passed]:
             left_out[reason] = places
         return [entry for entry, passed in zip(entries, passes, strict=True) if passed]
@@ -112,6 +122,7 @@ def choose(entries: Sequence[Entry], max_words: int | None, model: Any) -> Sampl
 
 
 def bracketed(parse: Parse, spans: Spans) -> str:
+    """Write an induced tree in brackets, with X for every label."""
     words = [word.replace("(", "-LRB-").replace(")", "-RRB-") for word in parse.words]
     phrases = in_preorder(Phrase(*span, "X") for span in spans or {(0, len(words))})
     return replace(parse, words=words, phrases=phrases).bracketed()

@@ -1,1 +1,0 @@
-"""Unsupervised trees for a treebank or a text, and the reappraisal of perturbed masking."""
