@@ -9,6 +9,7 @@ _HOMES = {
     "Result": ".results.result",
     "UserError": ".errors",
     "agreement": ".api.agreement",
+    "evaluate": ".api.evaluate",
     "fill_mask": ".api.fill_mask",
     "score": ".api.score",
     "induce": ".api.induce",

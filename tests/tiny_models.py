@@ -68,3 +68,9 @@ def tiny_causal(kind="gpt2", tokenizer=None, **config):
     tokenizer = tokenizer or tiny_tokenizer()
     values = _SHAPE | CAUSAL.get(kind, {}) | {"vocab_size": len(tokenizer)} | config
     return adopt(seeded_network(AutoConfig.for_model(kind, **values), 0).eval(), tokenizer)
+
+
+def tiny_masked(tokenizer=None, **config):
+    """An untrained BERT, as a `LanguageModel`."""
+    tokenizer = tokenizer or tiny_tokenizer("wordpiece")
+    return tiny_causal("bert", tokenizer, is_decoder=False, **config)

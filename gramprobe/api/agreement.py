@@ -5,6 +5,7 @@ from random import Random
 from typing import Any
 
 from gramprobe.api.checks import as_string, require_counts
+from gramprobe.api.left_out import name_the_left_out
 from gramprobe.api.models import Model, name_of, opened, with_tokenizer
 from gramprobe.api.public import public
 from gramprobe.api.tables import is_frame, records
@@ -16,13 +17,10 @@ from gramprobe.measures.pair_tests import Agreement, PairTest, file_tasks
 from gramprobe.measures.pairs import given_pairs, read_pairs
 from gramprobe.measures.summaries import by_task, left_out, summary_rows
 from gramprobe.measures.target import Target
-from gramprobe.messages import caution
 from gramprobe.results.files import Row
 from gramprobe.results.result import Result, require_free, stored
 from gramprobe.text.files import find_files
 from gramprobe.treebanks.ud import read_treebank
-
-_PLACES_NAMED = 5
 
 
 @public
@@ -90,7 +88,7 @@ def agreement(
     files = {task: own for task, own in by_task(items).items() if task != test.name}
     scored = {task: own for task, own in files.items() if left_out(own).total() < len(own)}
     by_file = {task: list(summary_rows(scale, [own])) for task, own in scored.items()}
-    _name_the_left_out(items)
+    name_the_left_out(items, "pair")
     details = {
         "model": place["model"],
         "test": scale.description or "agreement",
@@ -109,6 +107,7 @@ def agreement(
 
 
 def _rule(name: str | None, encoding: str | None) -> Any:
+    """Find the spoiling rule of that name, if one is named."""
     return find_rule(str(name), encoding) if name else None
 
 
@@ -127,6 +126,7 @@ def _pair_test(given: Any, sample: int | None, encoding: str | None) -> tuple[Pa
 
 
 def _figures(rows: list[Row], items: list[Row]) -> dict[str, Any]:
+    """Arrange a test's accuracy, its baseline and its counts for `--json`."""
     (accuracy, baseline), unscored = rows, left_out(items).total()
     return {
         "accuracy": accuracy["value"],
@@ -137,16 +137,3 @@ def _figures(rows: list[Row], items: list[Row]) -> dict[str, Any]:
         "pairs": len(items) - unscored,
         "left_out": unscored,
     }
-
-
-def _name_the_left_out(items: list[Row]) -> None:
-    for reason, count in left_out(items).items():
-        places = [_where(item) for item in items if item["left_out"] == reason]
-        named = ", ".join(places[:_PLACES_NAMED]) + ", …" * (count > _PLACES_NAMED)
-        caution(f"Left out, {reason}: {count:,} of the pairs ({named}).")
-
-
-def _where(item: Row) -> str:
-    if {"file", "line"} <= item.keys():
-        return f"{item['file']}:{item['line']}"
-    return f"pair {item['item']}"

@@ -83,6 +83,16 @@ def opened(model: Model, device: str | None, head: bool = True) -> Iterator["Lan
             module.training = was_training
 
 
+def each_opened(models: Mapping[str, Model], device: str | None) -> Iterator["LanguageModel"]:
+    """Yield the models in turn under their names. A faulty one is refused before the first works."""
+    for model in list(models.values())[1:]:
+        with opened(model, device):
+            pass
+    for name, model in models.items():
+        with opened(model, device) as ready:
+            yield replace(ready, name=name)
+
+
 @contextmanager
 def on_disk(models: Mapping[str, Model]) -> Iterator[dict[str, str]]:
     """Yield a name or a path for each model, which another process can open within the block."""

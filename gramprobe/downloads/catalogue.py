@@ -10,12 +10,16 @@ _RAW = "https://raw.githubusercontent.com"
 _TAIGA = f"{_RAW}/UniversalDependencies/UD_Russian-Taiga/r2.7"
 _RUBLIMP = f"{_RAW}/RussianNLP/RuBLiMP/bade9d66d5a66eacde51c267e58f408e9d869758/datasets"
 _RUSENTEVAL = f"{_RAW}/RussianNLP/RuSentEval/ddcb6e2b879669538281eabe59e94f3530629141/data"
+_MULTIBLIMP = "https://huggingface.co/datasets/jumelet/multiblimp/resolve/de923efa8d2483d6b13364ee68e65308e990a991"
 
 
 @dataclass(frozen=True)
 class DataSet:
-    """`files` maps an address to its SHA-256, where one is known. `repack` turns a downloaded
-    archive into the files of the data set's folder."""
+    """A public data set, and how to get it.
+
+    `files` maps an address to its SHA-256, where one is known. `repack` turns a downloaded file
+    into the files of the data set's folder.
+    """
 
     content: str
     licence: str
@@ -86,4 +90,44 @@ CATALOGUE = {
         },
         repacking.constituency_trees,
     ),
+    "blimp": DataSet(
+        "BLiMP: 67 paradigms of 1,000 English minimal pairs",
+        "CC BY 4.0; Warstadt et al. 2020",
+        {
+            "https://github.com/alexwarstadt/blimp/archive/3e56b06fcabca9b30822fc66435fca6b1aa40bb1.tar.gz": None
+        },
+        repacking.blimp_paradigms,
+    ),
+    "zorro": DataSet(
+        "Zorro: 23 paradigms of English minimal pairs, in a child's vocabulary",
+        "MIT; Huebner et al. 2021",
+        {
+            "https://github.com/phueb/Zorro/archive/3b62dae0615dcc41114010a7ed755413e5e670db.tar.gz": None
+        },
+        repacking.zorro_paradigms,
+    ),
+    "clams": DataSet(
+        "CLAMS: agreement in English, German and Russian",
+        "Apache-2.0; Mueller et al. 2020",
+        {
+            "https://github.com/aaronmueller/clams/archive/36b5c9a56ecc51d3eedb6c1a85b805085d631c71.tar.gz": None
+        },
+        repacking.clams_paradigms,
+    ),
+    "syntaxgym": DataSet(
+        "34 SyntaxGym suites: predictions about the surprisal of regions, in English",
+        "MIT; Hu et al. 2020",
+        {
+            "https://github.com/cpllab/syntactic-generalization/archive/43f1f86b746254406dafc89bd17b9d4976607ef6.tar.gz": None
+        },
+        repacking.syntaxgym_suites,
+    ),
+    **{
+        f"multiblimp-{code}": DataSet(
+            f"MultiBLiMP's minimal pairs on agreement, in {language}",
+            "CC BY 4.0; Jumelet et al. 2025",
+            {f"{_MULTIBLIMP}/{code}/data.tsv": None},
+        )
+        for code, language in {"eng": "English", "deu": "German", "rus": "Russian"}.items()
+    },
 }

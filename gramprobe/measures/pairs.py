@@ -12,14 +12,15 @@ from gramprobe.text.delimited import read_rows
 from gramprobe.text.files import TextFile
 from gramprobe.text.normalising import normalise
 
-# RuBLiMP's names, BLiMP's, and plain ones; the grammatical sentence comes first.
+# RuBLiMP's names, BLiMP's, MultiBLiMP's and plain ones; the grammatical sentence comes first.
 _COLUMNS = (
     ("source_sentence", "target_sentence"),
     ("sentence_good", "sentence_bad"),
+    ("sen", "wrong_sen"),
     ("good", "bad"),
     ("grammatical", "ungrammatical"),
 )
-_EXPECTED = ["source_sentence and target_sentence (or good and bad)"]
+EXPECTED_COLUMNS = "source_sentence and target_sentence (or good and bad)"
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,11 @@ class Choice:
 
 @dataclass(frozen=True)
 class Pair:
-    """Pairs of one `item` come from one sentence, and are resampled together.
+    """A grammatical choice and an ungrammatical one.
 
-    In a balanced test, `contrast` is (the right form, the wrong form). Each contrast weighs the
-    same, and so does its mirror image.
+    Pairs of one `item` come from one sentence, and are resampled together. In a balanced test,
+    `contrast` is (the right form, the wrong form). Each contrast weighs the same, and so does its
+    mirror image.
     """
 
     good: Choice
@@ -50,13 +52,16 @@ def read_pairs(files: Sequence[TextFile], encoding: str | None = None) -> list[P
     pairs: list[Pair] = []
     for file in files:
         if file.suffix == ".jsonl":
-            rows = _json_rows(file, encoding)
+            rows = json_rows(file, read_lines(file, encoding))
         else:
-            rows = read_rows(file, lambda header: bool(_columns(header)), _EXPECTED, encoding)
+            rows = read_rows(
+                file, lambda header: bool(pair_columns(header)), [EXPECTED_COLUMNS], encoding
+            )
         for line, row in rows:
-            texts = [normalise(str(row[name] or "")) for name in _columns(row)]
-            if not texts or not all(texts):
-                raise UserError(f"{file}:{line}: a pair needs both {_EXPECTED[0]}.")
+            # An empty sentence is kept, to be counted and named as degenerate.
+            texts = [normalise(str(row[name] or "")) for name in pair_columns(row)]
+            if not texts:
+                raise UserError(f"{file}:{line}: a pair needs both {EXPECTED_COLUMNS}.")
             columns = beside({"file": str(file), "line": line}, _others(row))
             pairs.append(Pair(Choice(texts[0]), Choice(texts[1]), len(pairs), None, columns))
     if not pairs:
@@ -69,13 +74,13 @@ def given_pairs(given: Iterable[Any]) -> list[Pair]:
     pairs = []
     for number, each in enumerate(given, 1):
         if isinstance(each, Mapping):
-            texts, columns = [each[name] for name in _columns(each)], _others(each)
+            texts, columns = [each[name] for name in pair_columns(each)], _others(each)
         else:
             texts, columns = list(each) if isinstance(each, Iterable) else [], {}
         if isinstance(each, str) or len(texts) != 2 or not all(isinstance(t, str) for t in texts):
             raise UserError(
                 f"Pair number {number} is {each!r:.200}. A pair is (good, bad), or a row with the "
-                f"columns {_EXPECTED[0]}."
+                f"columns {EXPECTED_COLUMNS}."
             )
         good, bad = (Choice(normalise(text)) for text in texts)
         pairs.append(Pair(good, bad, number - 1, None, columns))
@@ -85,17 +90,20 @@ def given_pairs(given: Iterable[Any]) -> list[Pair]:
 
 
 def _others(row: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in row.items() if name and name not in _columns(row)}
+    """Give a row's columns other than its two sentences."""
+    return {name: value for name, value in row.items() if name and name not in pair_columns(row)}
 
 
-def _columns(names: Any) -> tuple[str, ...]:
+def pair_columns(names: Any) -> tuple[str, ...]:
+    """Find the columns of the good and the bad sentence among some names, if both are there."""
     return next((both for both in _COLUMNS if set(both) <= set(names)), ())
 
 
-def _json_rows(file: TextFile, encoding: str | None) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(read_lines(file, encoding), 1):
+def json_rows(file: TextFile, lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield the number and the object of each line of JSON."""
+    for number, line in enumerate(lines, 1):
         if line.strip():
             try:
                 yield number, dict(json.loads(line))
-            except (ValueError, TypeError):
+            except (ValueError, TypeError, RecursionError):
                 raise UserError(f"{file}:{number}: the line is not a JSON object.") from None

@@ -18,6 +18,7 @@ _SHIPPED = {
     "perplexity": "gramprobe.measures.perplexity.Perplexity",
     "agreement": "gramprobe.measures.pair_tests.Agreement",
     "pairs": "gramprobe.measures.pair_tests.PairFiles",
+    "suite": "gramprobe.measures.suites.suite.Suite",
 }
 Spec = str | Mapping[str, Any]
 

@@ -91,7 +91,9 @@ def _final_scores(results: Results) -> Iterator[Table]:
         header = ["model", "per subword", "per word"]
         yield Table("pseudo_perplexity", "Pseudo-perplexity", caption, header, rows)
     tests = [
-        task for task in results.distinct("task", "baseline") if not task.startswith("training/")
+        task
+        for task in results.distinct("task", "baseline", level=None)  # Suites have their own part.
+        if not task.startswith(("training/", "suite/"))
     ]
     if tests:
         rows = [

@@ -25,6 +25,7 @@ from gramprobe.reporting.latex import to_latex
 from gramprobe.reporting.parts import Figure, Marked, Table
 from gramprobe.reporting.rh_figures import rh_figures
 from gramprobe.reporting.rh_tables import rh_tables
+from gramprobe.reporting.suites import suite_parts
 from gramprobe.reporting.verdict import verdict, verdict_table
 from gramprobe.results.files import write_table
 from gramprobe.results.numbers import SYNTHETIC_NOTE
@@ -67,6 +68,7 @@ def _sections(results: Results) -> dict[str, Iterator[Figure | Table]]:
         "Evidence": verdict_table(results),
         "Corpus": corpus_tables(results),
         "Behaviour": behaviour_parts(results),
+        "Suites": suite_parts(results),
         "Dose": dose_parts(results),
         "Probes": _probes(results),
         "Neurons": _neurons(results),

@@ -16,7 +16,7 @@ from gramprobe.text.delimited import read_rows
 Row = dict[str, Any]
 COLUMNS = ("model", "step", "task", "metric", "value", "low", "high", "n")
 _NUMERIC = {"step", "value", "low", "high", "n", "layer", "rank", "p", "p_holm", "other_step"}
-_NUMERIC |= {"synthetic", "seed", "format", "first", "second", "rate"}
+_NUMERIC |= {"synthetic", "seed", "format", "first", "second", "rate", "pooled", "left_out"}
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 

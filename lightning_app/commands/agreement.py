@@ -18,6 +18,7 @@ from lightning_app.output import note_if_synthetic, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's flags."""
     parser.add_argument("--model", required=True, help=MODEL_HELP)
     test = parser.add_mutually_exclusive_group()
     test.add_argument("--treebank", help="a UD treebank (default: a synthetic one)")
@@ -34,10 +35,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
+    """Run the test, and return what `--json` prints."""
     return agreement(**given(options)).details
 
 
 def show(result: dict[str, Any]) -> None:
+    """Print the accuracy beside its baseline, and then each file's."""
     print_table(
         f"{result['test'].capitalize()} on {result['pairs']:,} pairs "
         f"from {result['sentences']:,} sentences",

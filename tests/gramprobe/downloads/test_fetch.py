@@ -1,5 +1,6 @@
 import hashlib
 import io
+import json
 import lzma
 import tarfile
 import threading
@@ -10,9 +11,11 @@ from types import SimpleNamespace
 import pytest
 
 from datamodules import UserError
+from gramprobe.api.suites import paradigms_of
 from gramprobe.downloads.catalogue import CATALOGUE, DataSet
 from gramprobe.storage.hashing import file_hash
 from lightning_app import run
+from tests.suite_files import syntaxgym
 
 CONTENT = "Новая книга.\n".encode() * 5000
 
@@ -97,6 +100,27 @@ def test_archives_are_repacked_into_the_layout(server, tmp_path):
     server.fetch("gum")
     with tarfile.open(tmp_path / "gum/gum-const.tar.xz") as tar:
         assert tar.getnames() == ["const/a.ptb", "splits.md"]
+
+
+@pytest.mark.parametrize(
+    ("name", "member", "content"),
+    [
+        ("blimp", "data/a.jsonl", '{"sentence_good": "a b", "sentence_bad": "a c", "UID": "a"}'),
+        ("zorro", "sentences/babyberta/filler-gap-a.txt", "a c\na b\n"),
+        ("clams", "de_evalset/a.txt", "True\ta b\nFalse\ta c\n"),
+        ("syntaxgym", "test_suites/json/fgd-a.json", json.dumps(syntaxgym([["ab", "ac"]]))),
+        ("multiblimp-eng", None, "sen\twrong_sen\na b\ta c\n"),
+    ],
+)
+def test_a_fetched_suite_is_found_by_its_name(server, tmp_path, monkeypatch, name, member, content):
+    monkeypatch.setenv("GRAMPROBE_DATA", str(tmp_path))
+    with pytest.raises(UserError, match=f"gramprobe fetch {name}"):
+        paradigms_of(name, None)
+    members = {f"r/{member}": content.encode(), "r/other/b.txt": b"True\ta\n"}
+    server.content = tar_of(members) if member else content.encode()
+    server.fetch(name)
+    [paradigm] = paradigms_of(name, None)
+    assert (paradigm.suite.lower(), len(paradigm.items)) == (name.removesuffix("-eng"), 1)
 
 
 def test_the_list_shows_every_licence(tmp_path):

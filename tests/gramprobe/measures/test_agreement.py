@@ -93,7 +93,7 @@ def test_pairs_read_the_same_however_the_table_was_saved(tmp_path, table):
     ("table", "message"),
     [
         ("a,b\n1,2", "no header"),
-        ("good,bad\nДа,\n", "p.csv:2"),
+        ("good,bad\nДа\n", "p.csv:2"),
         ("good,bad\nДа, так,Нет\n", "3 cells"),
     ],
     ids=range(3),

@@ -1,0 +1,189 @@
+"""`gp.evaluate`."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from gramprobe.api.checks import require_counts
+from gramprobe.api.left_out import name_the_left_out
+from gramprobe.api.models import Models, by_name, each_opened, with_tokenizer
+from gramprobe.api.pages import stored_with_page
+from gramprobe.api.public import public
+from gramprobe.api.suites import paradigms_of
+from gramprobe.errors import UserError
+from gramprobe.measures.suites.figures import accuracy_rows, difference_rows, groups_of
+from gramprobe.measures.suites.frequencies import read_texts, token_counts
+from gramprobe.measures.suites.paradigms import Paradigm
+from gramprobe.measures.summaries import left_out
+from gramprobe.messages import caution, progress_bar
+from gramprobe.results.files import Row
+from gramprobe.results.result import Result, require_free
+from gramprobe.storage.manifest import sole_writer
+
+_UNFINISHED = "unfinished"
+_LISTS = {"suites": "suite", "phenomena": "phenomenon", "paradigms": "paradigm"}
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """One model's items, the columns of all its rows, and how it and its baseline were scored."""
+
+    items: list[Row]
+    place: Row
+    method: str
+    baseline_counts: str
+
+
+@public
+def evaluate(
+    model: Models,
+    suite: Any,
+    *,
+    tokenizer: Any = None,
+    sample: int | None = None,
+    within_word: bool = True,
+    frequencies: str | Path | None = None,
+    out: str | Path | None = None,
+    encoding: str | None = None,
+    device: str | None = None,
+) -> Result:
+    """Give accuracy on test suites by paradigm, by phenomenon and overall, beside a baseline.
+
+    An item's `score` is 1 where the model is right, 0 where it is wrong and 0.5 for a tie. An item
+    that is degenerate or too long has none, and its `left_out` says why.
+
+    Args:
+        model: One model, a list, or a mapping from names. Each later one gets a paired difference
+            from the first.
+        suite: BLiMP, Zorro, CLAMS, RuBLiMP, MultiBLiMP, SyntaxGym or your own pairs, as a file, a
+            folder, an archive, the name of a fetched suite, or a list of those. Pairs may also be a
+            list of (good, bad), or a DataFrame with the columns `good` and `bad`.
+        tokenizer: The tokenizer of a `transformers` model.
+        sample: Take this many items of each paradigm, the same ones for every model.
+        within_word: For a masked model, also mask the later pieces of the same word. Without
+            that, the score is the original pseudo-log-likelihood.
+        frequencies: Text files in which the baseline counts tokens. With none, it uses the
+            model's training text if that is known, and otherwise the test sentences.
+        out: A folder for `results.csv`, `items.csv` and the page. An interrupted run continues.
+        encoding: That of the files which are not Unicode, where the guess is wrong.
+        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+
+    Example:
+        >>> result = gp.evaluate(model=model, suite=[("Новая книга.", "Новый книга.")])
+        >>> result.summary["task"].unique().tolist()
+        ['overall', 'suite/pairs']
+    """
+    require_counts(sample=sample)
+    require_free(out)
+    models = by_name(with_tokenizer(model, tokenizer))
+    paradigms = [paradigm.sampled(sample) for paradigm in paradigms_of(suite, encoding)]
+    counted = {str(frequencies): read_texts(frequencies, encoding)} if frequencies else {}
+    folder = Path(out).expanduser() if out else None
+    with sole_writer(folder) if folder else nullcontext():
+        scored = [
+            _score(ready, paradigms, within_word, counted, folder)
+            for ready in each_opened(models, device)
+        ]
+    groups, first = groups_of(paradigms), scored[0]
+    figures = [list(accuracy_rows(groups, own.items)) for own in scored]
+    differences = [
+        {**own.place, "other": first.place["model"], **row}
+        for own in scored[1:]
+        for row in difference_rows(groups, own.items, first.items)
+    ]
+    rows = [
+        {**own.place, **row, "detail": own.baseline_counts if blind else own.method}
+        for own, some in zip(scored, figures, strict=True)
+        for row in some
+        for blind in [row["metric"] == "baseline"]
+    ]
+    described = list(map(_described, scored, figures))
+    details = {
+        **described[0],
+        "models": described,
+        "differences": list(map(_described_difference, differences)),
+        "sample": sample,
+        "synthetic": any(own.place["synthetic"] for own in scored),
+    }
+    items = [item for own in scored for item in own.items]
+    result = stored_with_page(Result([*rows, *differences], items, details), out)
+    if folder:
+        shutil.rmtree(folder / _UNFINISHED, ignore_errors=True)
+    return result
+
+
+def _score(
+    model: Any,
+    paradigms: Sequence[Paradigm],
+    within_word: bool,
+    counted: dict[str, list[str]],
+    folder: Path | None,
+) -> _Scored:
+    """Score every paradigm under one model, keeping the scores in the folder if there is one."""
+    from gramprobe.measures.suites.kept_scores import KeptScores
+    from gramprobe.measures.suites.scoring import method_of, paradigm_rows
+
+    source = "training text" if model.token_counts else "test sentences"
+    for name, texts in counted.items():
+        model, source = replace(model, token_counts=token_counts(model, texts)), f"text of {name}"
+    if model.objective == "masked" and any(paradigm.predictions for paradigm in paradigms):
+        caution(
+            f"{model.name} is masked, so it sees the words after a region too. SyntaxGym's "
+            "predictions were written for models that read from left to right."
+        )
+    kept = KeptScores(folder / _UNFINISHED, model, within_word) if folder else None
+    place, items = {"model": model.name, "step": model.step}, []
+    for paradigm in progress_bar(paradigms, desc=model.name, unit="paradigm"):
+        run = kept.runner(paradigm) if kept else lambda work, some: work(some)
+        rows = paradigm_rows(model, paradigm, within_word, run)
+        _name_hopeless_predictions(paradigm, rows, model.name)
+        items += [place | row for row in rows]
+    name_the_left_out(items, "item", model.name)
+    if left_out(items).total() == len(items):
+        reasons = ", ".join(f"{why} ({count:,})" for why, count in left_out(items).items())
+        raise UserError(f"{model.name}: no item is left to score. Left out: {reasons}.")
+    method = method_of(model, within_word)
+    return _Scored(items, place | {"synthetic": model.synthetic}, method, source)
+
+
+def _name_hopeless_predictions(paradigm: Paradigm, rows: Sequence[Row], model: str) -> None:
+    """Say if one of several predictions never holds, and so hides how the others fare."""
+    scored = [row for row in rows if row["score"] is not None]
+    if scored and paradigm.predictions[1:]:
+        numbers = range(1, len(paradigm.predictions) + 1)
+        held = [sum(row[f"prediction_{n}"] for row in scored) for n in numbers]
+        if min(held) == 0 < max(held):
+            caution(
+                f"{paradigm.name}: an item passes only if all the predictions hold. For {model} "
+                f"they hold, in order, on {', '.join(f'{n:g}' for n in held)} of {len(scored)} items."
+            )
+
+
+def _described(own: _Scored, rows: Sequence[Row]) -> dict[str, Any]:
+    """Arrange one model's figures for `--json`. Its rows are an accuracy and a baseline in turn."""
+    figures = [
+        {
+            **{key: row[key] for key in ("name", "level", "suite", "phenomenon") if key in row},
+            "accuracy": row["value"],
+            **{key: row[key] for key in ("low", "high", "pooled", "n", "left_out")},
+            "baseline": blind["value"],
+        }
+        for row, blind in zip(rows[::2], rows[1::2], strict=True)
+    ]
+    return {
+        "model": own.place["model"],
+        "method": own.method,
+        **{key: value for key, value in figures[0].items() if key not in ("name", "level")},
+        "baseline_counts": own.baseline_counts,
+        "left_out_because": dict(left_out(own.items)),
+        **{key: [f for f in figures if f["level"] == level] for key, level in _LISTS.items()},
+    }
+
+
+def _described_difference(row: Row) -> dict[str, Any]:
+    """Arrange a paired difference for `--json`."""
+    keys = ("model", "other", "level", "name", "low", "high", "n", "p", "p_holm")
+    return {**{key: row[key] for key in keys}, "difference": row["value"]}

@@ -1,0 +1,1 @@
+"""Published test suites: their files, their scoring and their figures."""

@@ -1,0 +1,60 @@
+"""A suite as a measure, with a task for each paradigm."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from gramprobe.errors import UserError
+from gramprobe.measures.measure import Materials
+from gramprobe.measures.suites.paradigms import Paradigm
+from gramprobe.measures.suites.reading import read_suites
+from gramprobe.results.files import Row
+
+if TYPE_CHECKING:
+    from gramprobe.models.language_model import LanguageModel
+
+
+class Suite:
+    """A published suite or a user's own pairs. Each paradigm is a task, named `suite/PARADIGM`.
+
+    Args:
+        path: A file, a folder, a glob or an archive, or a list of them.
+        sample: Take this many items of each paradigm, the same ones for every model.
+        within_word: For a masked model, also mask the later pieces of the same word.
+    """
+
+    metric, scale, higher_is_better = "accuracy", "share", True
+
+    def __init__(
+        self, path: str | Sequence[str], sample: int | None = None, within_word: bool = True
+    ) -> None:
+        self._paths = [str(each) for each in (path if isinstance(path, list | tuple) else [path])]
+        if not self._paths:
+            raise UserError("The measure `suite` needs the path of a suite.")
+        if sample is not None and (type(sample) is not int or sample < 1):
+            raise UserError(f"A suite's `sample` is a whole number above 0, not {sample!r}.")
+        self._sample, self._within_word = sample, within_word
+        self.name = f"suite/{PurePath(self._paths[0]).name}"
+        self.paradigms: list[Paradigm] = []
+
+    def prepare(self, materials: Materials) -> None:
+        """Read the files. A suite of one paradigm takes that paradigm's name."""
+        read = read_suites(self._paths, materials.encoding)
+        self.paradigms = [paradigm.sampled(self._sample) for paradigm in read]
+        if len(read) == 1:
+            self.name = read[0].task
+
+    @property
+    def tasks(self) -> list[str]:
+        """The tasks of its rows, which are known once it is prepared."""
+        return [paradigm.task for paradigm in self.paradigms]
+
+    def items(self, model: "LanguageModel", materials: Materials) -> list[Row]:
+        """Give each item's outcome under its paradigm's task, beside that of frequency alone."""
+        from gramprobe.measures.suites.scoring import paradigm_rows
+
+        return [
+            row
+            for paradigm in self.paradigms
+            for row in paradigm_rows(model, paradigm, self._within_word, materials.share)
+        ]

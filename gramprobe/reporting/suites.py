@@ -1,0 +1,133 @@
+"""Test suites: paradigms and phenomena against models."""
+
+from collections.abc import Iterator, Sequence
+
+from matplotlib.figure import Figure as Drawing
+
+from gramprobe.reporting.drawing import add_legend, look, shifts
+from gramprobe.reporting.parts import Figure, Table, p_value
+from gramprobe.results.files import Row
+from gramprobe.results.numbers import number, with_interval
+from gramprobe.results.query import Results
+
+_WHOLES = ("overall", "suite", "phenomenon")
+_MOST_ROWS_DRAWN = 120
+
+
+def suite_parts(results: Results) -> Iterator[Figure | Table]:
+    """Yield a figure and a table for the phenomena and for the paradigms, then the differences."""
+    rows = results.select("accuracy")
+    wholes = {row["task"]: row for row in rows if row.get("level") in _WHOLES}
+    paradigms = {row["task"]: row for row in rows if row["task"].startswith("suite/")}
+    models = list(dict.fromkeys(row["model"] for row in rows if row["task"] in paradigms))
+    if not models:
+        return
+    sources = _sources(results, models)
+    if wholes:
+        title = "Accuracy overall and by phenomenon"
+        caption = f"Each figure is the mean of its paradigms, with a 95% interval. {sources}"
+        if len(wholes) > 1:
+            drawing = _drawing(results, list(wholes.values()), models)
+            yield Figure("suite_phenomena_plot", title, f"Bars mark baselines. {caption}", drawing)
+        yield _table(results, "suite_phenomena", title, caption, list(wholes.values()), models)
+    in_order = sorted(paradigms.values(), key=_heading)
+    title = "Accuracy by paradigm"
+    caption = f"The share of items passed, with a 95% interval. A tie counts one half. {sources}"
+    for start in range(0, len(in_order), _MOST_ROWS_DRAWN):
+        drawing = _drawing(results, in_order[start : start + _MOST_ROWS_DRAWN], models)
+        name = "suite_paradigms_plot" + f"_{start // _MOST_ROWS_DRAWN + 1}" * bool(start)
+        yield Figure(name, title, f"Bars mark baselines. {caption}", drawing)
+    yield _table(results, "suite_paradigms", title, caption, in_order, models)
+    yield from _differences(results)
+
+
+def _name(row: Row) -> str:
+    """Give the name of the paradigm or the phenomenon that a row is about."""
+    return str(row.get("name") or row["task"].removeprefix("suite/"))
+
+
+def _heading(row: Row) -> tuple[str, str]:
+    """Give the suite and the phenomenon under which a paradigm is listed."""
+    return row.get("suite", ""), row.get("phenomenon", "")
+
+
+def _sources(results: Results, models: Sequence[str]) -> str:
+    """Say how each model was scored, and where its baseline's frequencies came from."""
+    said = ["The baseline is blind to context: it knows only how frequent each token is."]
+    for model in models:
+        method, counts = (
+            (results.last(metric, model=model, task="overall") or {}).get("detail")
+            for metric in ("accuracy", "baseline")
+        )
+        if method and counts:
+            said.append(f"{model} is scored by {method}, and its baseline counts the {counts}.")
+    return " ".join(said)
+
+
+def _drawing(results: Results, places: Sequence[Row], models: Sequence[str]) -> Drawing:
+    """Draw a line for each place, with each model's accuracy, interval and baseline on it."""
+    height = len(places) * (0.11 + 0.07 * len(models)) + 1.2
+    drawing = Drawing(figsize=(8, height), layout="constrained")
+    axes = drawing.subplots()
+    for model, shift in zip(models, shifts(len(models)), strict=True):
+        style = look(model, models)
+        for at, place in enumerate(places):
+            row = results.last("accuracy", model=model, task=place["task"]) or {}
+            if "value" not in row:
+                continue
+            low, high = (row.get(bound, row["value"]) for bound in ("low", "high"))
+            axes.plot([low, high], [at + shift] * 2, color=style["color"], linewidth=1.1)
+            axes.plot(row["value"], at + shift, linestyle="", markersize=4, label=model, **style)
+            blind = results.value("baseline", model=model, task=place["task"])
+            if blind is not None:
+                axes.plot(blind, at + shift, "k|", markersize=5, label="baseline")
+    for at, place in enumerate(places):
+        if place.get("phenomenon") and (not at or _heading(place) != _heading(places[at - 1])):
+            axes.axhline(at - 0.5, color="#999999", linewidth=0.6)
+            beside = {"transform": axes.get_yaxis_transform(), "va": "center", "size": 7.5}
+            axes.text(1.01, at, place["phenomenon"], color="#555555", **beside)
+    axes.set_yticks(range(len(places)), map(_name, places), size=7.5)
+    axes.set(xlim=(-0.02, 1.02), ylim=(len(places) - 0.5, -0.5), xlabel="accuracy")
+    axes.tick_params(axis="x", labeltop=len(places) > 30)
+    add_legend(drawing)
+    return drawing
+
+
+def _table(
+    results: Results, name: str, title: str, caption: str, places: list[Row], models: list[str]
+) -> Table:
+    """Tabulate each place against each model's accuracy, baseline and number of items."""
+    rows = []
+    for place in places:
+        cells = [_name(place)]
+        for model in models:
+            row = results.last("accuracy", model=model, task=place["task"]) or {}
+            blind = results.value("baseline", model=model, task=place["task"])
+            count = number(row.get("n"))
+            if row.get("left_out"):
+                count += f" ({row['left_out']:,} left out)"
+            cells += [with_interval(row), number(blind if blind is None else float(blind)), count]
+        rows.append(cells)
+    header = ["test", *(cell for model in models for cell in (model, "baseline", "items"))]
+    return Table(name, title, caption, header, rows)
+
+
+def _differences(results: Results) -> Iterator[Table]:
+    """Yield the table of paired differences, if two models were evaluated together."""
+    rows = [
+        [
+            f"{row['model']} − {row['other']}",
+            _name(row),
+            with_interval(row),
+            p_value(row.get("p_holm")),
+        ]
+        for row in results.select("accuracy_difference")
+        if "level" in row
+    ]
+    if rows:
+        caption = (
+            "On the items that both models scored, with 95% intervals. Holm's correction is made "
+            "over the paradigms, and apart from that over the phenomena."
+        )
+        header = ["models", "test", "difference", "p (Holm)"]
+        yield Table("suite_differences", "Paired differences", caption, header, rows)

@@ -1,0 +1,195 @@
+import json
+import math
+import re
+from dataclasses import replace
+from itertools import permutations
+
+import pandas as pd
+import pytest
+import torch
+
+import gramprobe as gp
+from gramprobe.errors import UserError
+from gramprobe.measures.measure import Materials, prepare, take
+from gramprobe.measures.specs import build_measure
+from gramprobe.measures.suites import scoring
+from lightning_app import run
+from tests.suite_files import BAD, GOOD, syntaxgym
+from tests.tiny_models import tiny_causal, tiny_masked, tiny_tokenizer
+
+SENTENCES = [" ".join(words) for words in permutations(["The", "cats", "sleep", "dogs"])]
+
+
+@pytest.fixture(scope="module")
+def causal():
+    return tiny_causal()
+
+
+def plain_bits(model, text):
+    ids = torch.tensor([[0, *model.tokenizer(text, add_special_tokens=False).input_ids]])
+    with torch.no_grad():
+        return model.network(ids, labels=ids).loss.item() * (ids.shape[1] - 1) / math.log(2)
+
+
+@pytest.fixture(scope="module")
+def liked(causal):
+    """Twelve pairs, of each of which the model prefers the first sentence."""
+    ranked = sorted(SENTENCES, key=lambda text: plain_bits(causal, text))
+    return list(zip(ranked[:12], ranked[12:], strict=True))
+
+
+@pytest.fixture
+def folder(tmp_path, liked):
+    """A paradigm of 8 pairs that the model passes, and one of 4 that it fails."""
+    (tmp_path / "suite").mkdir()
+    for name, pairs in {"right": liked[:8], "wrong": [pair[::-1] for pair in liked[8:]]}.items():
+        table = pd.DataFrame(pairs, columns=["good", "bad"])
+        table.assign(paradigm=name, phenomenon="order").to_csv(tmp_path / "suite" / f"{name}.csv")
+    return tmp_path / "suite"
+
+
+def test_every_paradigm_has_its_figure_and_weighs_the_same(causal, folder):
+    found = gp.evaluate(causal, folder).details
+    paradigms = [(p["name"], p["accuracy"], p["n"]) for p in found["paradigms"]]
+    assert paradigms == [("right", 1, 8), ("wrong", 0, 4)]
+    assert found["paradigms"][0]["low"] == pytest.approx(8 / (8 + 1.96**2), abs=1e-4)
+    assert (found["accuracy"], found["pooled"]) == (0.5, pytest.approx(8 / 12))
+    assert [(p["name"], p["accuracy"]) for p in found["phenomena"]] == [("order", 0.5)]
+
+
+def test_agreement_on_a_folder_keeps_its_keys_and_gives_each_file(causal, folder):
+    found = gp.agreement(causal, pairs=folder).details
+    assert (found["accuracy"], found["pairs"]) == (pytest.approx(8 / 12), 12)
+    assert {"baseline", "low", "high", "sentences", "left_out", "baseline_counts"} <= found.keys()
+    assert [(f["name"], f["accuracy"]) for f in found["files"]] == [("right", 1), ("wrong", 0)]
+
+
+def test_a_suite_is_a_measure_with_a_task_for_each_paradigm(causal, folder):
+    measure = build_measure({"suite": {"path": str(folder), "sample": 5}})
+    prepare(measure, Materials())
+    rows = [(row["task"], row["score"]) for row in take(measure, causal, Materials())]
+    assert rows == [("suite/right", 1)] * 5 + [("suite/wrong", 0)] * 4
+
+
+def test_the_baseline_is_blind_to_order_and_says_where_it_counted(causal, tmp_path):
+    pairs = [("The cats sleep", "The sleep cats"), ("The cat", "The dog")]
+    for word, expected in (("cat", [0.5, 1]), ("dog", [0.5, 0])):
+        (text := tmp_path / "text.txt").write_text(f"A {word}\n" * 5000)
+        result = gp.evaluate(causal, pairs, frequencies=text)
+        assert result.items["baseline"].tolist() == expected
+        assert result.details["baseline_counts"] == f"text of {text}"
+    assert gp.evaluate(causal, pairs).details["baseline_counts"] == "test sentences"
+
+
+def test_a_tie_counts_one_half():
+    model = tiny_causal(tokenizer=tiny_tokenizer("wordpiece"))
+    model.network.lm_head.weight.data.zero_()
+    assert gp.evaluate(model, [("The cats", "cats The")]).details["accuracy"] == 0.5
+
+
+def test_degenerate_pairs_are_counted_and_named_by_both_commands(tmp_path):
+    model, file = tiny_causal(tokenizer=tiny_tokenizer("wordpiece")), tmp_path / "own.csv"
+    rows = [f"{GOOD},{BAD}", "The cat,The cat", "The cat.,The cat .", "The cat,", "The ж,The cat"]
+    file.write_text("\n".join(["good,bad", *rows, f"{'cat ' * 70},cat"]), "utf-8")
+    reasons = ["identical sentences", "tokenised alike", "an empty sentence"]
+    reasons += ["an unknown critical word", "too long for the model"]
+    for result in (gp.evaluate(model, file), gp.agreement(model, pairs=file)):
+        assert result.details["left_out_because"] == dict.fromkeys(reasons, 1)
+        assert result.summary["n"][0] == 1
+        for line, (reason, note) in enumerate(zip(reasons, result.notes, strict=True), 3):
+            assert re.search(f"{reason}: 1 .*own.csv:{line}", note)
+
+
+def test_a_paradigm_with_no_sound_item_has_no_figure(causal, folder):
+    (folder / "same.csv").write_text("good,bad\nThe cat,The cat\n")
+    found = gp.evaluate(causal, folder).details
+    assert (found["paradigms"][1]["accuracy"], found["paradigms"][1]["n"]) == (None, 0)
+    assert (found["accuracy"], found["left_out"]) == (0.5, 1)
+    with pytest.raises(UserError, match="no item is left"):
+        gp.evaluate(causal, folder / "same.csv")
+
+
+def test_regions_are_scored_as_plain_transformers_scores_them(causal, tmp_path):
+    items = [
+        [("The cats", verb, "", ", doesn't it ?"), ("The cat", "", verb, ".")]
+        for verb in ("sleep", "chased a dog", "barks")
+    ]
+    items += [[("The cat", "sleeps", "", ".")] * 2]
+    formulas = ["(2;%good%) < (3;%bad%)", "(*;%good%) - (4;%good%) < 0"]
+    (tmp_path / "s.json").write_text(json.dumps(syntaxgym(items, *formulas)))
+    result = gp.evaluate(causal, tmp_path / "s.json")
+    for (good, bad), row in zip(items[:3], result.items.itertuples(), strict=False):
+        before_comma = plain_bits(causal, f"The cats {good[1]}")
+        ours = before_comma - plain_bits(causal, "The cats")
+        theirs = plain_bits(causal, f"The cat {bad[2]}") - plain_bits(causal, "The cat")
+        sides = list(map(float, re.findall(r"[\d.]+", row.comparisons)))
+        assert sides == pytest.approx([ours, theirs, before_comma, 0], abs=0.002)
+        assert (row.text, row.prediction_1, row.score) == (
+            f"The cats {good[1]}, doesn't it?",
+            ours < theirs,
+            0,
+        )
+    assert result.details["left_out_because"] == {"identical sentences": 1}
+
+
+@pytest.mark.parametrize("within_word", [True, False])
+def test_a_masked_model_gets_the_pseudo_likelihood_that_was_asked_for(within_word):
+    model, pair = tiny_masked(), ("Unbelievably, a dog barks.", "Unbelievably, a dog bark.")
+    found = gp.evaluate(model, [pair], within_word=within_word).items.iloc[0]
+    asked, other = (gp.score(pair, model, within_word=w) for w in (within_word, not within_word))
+    scores = pytest.approx([found["good_score"], found["bad_score"]], abs=1e-4)
+    assert asked.items["pll"].tolist() == scores != other.items["pll"].tolist()
+
+
+def test_two_models_get_the_same_sample_a_paired_difference_and_a_page(causal, folder, tmp_path):
+    contrary = tiny_causal(tie_word_embeddings=False)
+    contrary.network.load_state_dict(causal.network.state_dict())
+    contrary.network.lm_head.weight.data.neg_()
+    models = {"first": causal, "copy": causal, "<contrary>": contrary}
+    gp.evaluate(models, folder, sample=6, out=tmp_path / "out")
+    result = gp.load_result(tmp_path / "out")
+    assert result.items.groupby("model")["text"].agg(tuple).nunique() == 1
+    means = result.items.groupby(["model", "task"])["score"].mean()
+    found = result.summary.query("metric == 'accuracy_difference'").set_index(["model", "task"])
+    expected = means["<contrary>"] - means["first"]
+    assert expected.mean() != 0
+    assert found["value"]["<contrary>"]["suite/wrong"] == pytest.approx(expected["suite/wrong"])
+    assert found["value"]["<contrary>"]["overall"] == pytest.approx(expected.mean())
+    assert set(zip(found["value"]["copy"], found["p"]["copy"], strict=True)) == {(0, 1)}
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "&lt;contrary&gt; − first" in page
+    assert "<td>right</td>" in page
+
+
+def test_an_interrupted_run_continues_unless_the_model_has_changed(folder, tmp_path, monkeypatch):
+    model, scored, real = tiny_causal(tie_word_embeddings=False), [], scoring.pair_scores
+
+    def interrupted(model, pairs, **options):
+        scored.append(len(pairs))
+        if len(scored) in (2, 3, 5):
+            raise KeyboardInterrupt
+        return real(model, pairs, **options)
+
+    monkeypatch.setattr(scoring, "pair_scores", interrupted)
+    monkeypatch.setattr("gramprobe.reporting.page.write_report", lambda *_: "not drawn")
+    for factor in (1, 1, -1):
+        model.network.lm_head.weight.data.mul_(factor)
+        with pytest.raises(KeyboardInterrupt):
+            gp.evaluate(model, folder, out=tmp_path / "out")
+    resumed = gp.evaluate(model, folder, out=tmp_path / "out")
+    assert scored == [8, 4, 4, 8, 4, 4]
+    assert resumed.items.equals(gp.evaluate(model, folder).items)
+    assert not (tmp_path / "out" / "unfinished").exists()
+
+
+def test_the_command_prints_its_table_and_reads_suites_before_models(
+    causal, folder, tmp_path, capsys
+):
+    replace(causal, token_counts=[1] * len(causal.tokenizer)).export(tmp_path / "model")
+    run(["evaluate", "--model", tmp_path / "model", "--suite", folder])
+    printed = capsys.readouterr().out
+    assert re.search(r"right +1\.000 \[0\.676, 1\.000\]", printed)
+    assert "frequencies of the training text" in printed
+    (folder / "cut.csv").write_text("good,bad\nThe cat\n")
+    with pytest.raises(UserError, match=r"cut\.csv:2"):
+        run(["evaluate", "--model", tmp_path / "no-such-model", "--suite", folder])
