@@ -38,7 +38,7 @@ _COMMANDS = {
     "fetch": "list or download public data",
 }
 # A command that takes --config also takes its recipe's keys, as `fit` does.
-_RECIPE_KEYS = ("--model.", "--data.", "--trainer.", "--wandb.", "--seed_everything")
+_RECIPE_KEYS = ("--model.", "--data.", "--trainer.", "--wandb.", "--seed_everything", "--measures")
 
 
 def run(arguments: Sequence[str]) -> dict[str, Any]:

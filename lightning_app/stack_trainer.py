@@ -13,16 +13,17 @@ from gramprobe.probing.activations import Activations
 from gramprobe.probing.stack import Lane
 from gramprobe.probing.task import Task
 from gramprobe.probing.trainer import Trained
+from gramprobe.recipes.recipe import Config, recipe_from
 from gramprobe.storage.cache import cached_folder
-from lightning_app.training.command import parse
+from lightning_app.training.building import build
 from lightning_app.training.identity import run_settings
 
 
 class StackTrainer:
-    """`arguments` are further arguments of `lightning fit --config probe/neurons`."""
+    """Trains probes by the `probe/neurons` recipe, with a function's `config` applied over it."""
 
-    def __init__(self, arguments: Sequence[str], device: str | None = None) -> None:
-        self._cli = parse("fit", ["--config", "probe/neurons", *arguments])
+    def __init__(self, config: Config = None, device: str | None = None) -> None:
+        self._cli = build("fit", recipe_from(config, "probe/neurons"))
         self.seeds = list(self._cli.datamodule.seeds)
         self.settings = run_settings(self._cli.resolved)
         kind, _, index = (device or "").partition(":")
@@ -35,7 +36,9 @@ class StackTrainer:
             )
 
     def train(self, task: Task, models: Sequence[Activations], lanes: Sequence[Lane]) -> Trained:
-        def build(folder: Path) -> None:
+        """Train a probe for each lane, or read the result from the cache."""
+
+        def fill(folder: Path) -> None:
             np.savez(folder / "probes.npz", **vars(self._fit(task, models, lanes)))
 
         probes = [
@@ -44,10 +47,11 @@ class StackTrainer:
             for p in lane.probes
         ]
         inputs = [task.fingerprint(), [m.file.parent.name for m in models], probes, self.settings]
-        with np.load(cached_folder("probes", inputs, build) / "probes.npz") as stored:
+        with np.load(cached_folder("probes", inputs, fill) / "probes.npz") as stored:
             return Trained(**stored)
 
     def _fit(self, task: Task, models: Sequence[Activations], lanes: Sequence[Lane]) -> Trained:
+        """Train the stack in one Trainer run, and keep its guesses and weights."""
         data, module = self._cli.datamodule, type(self._cli.model)(**self._cli.model.hparams)
         data.stack = stack = replace(stack_of(task, models), lanes=lanes)
         trainer = self._cli.instantiate_trainer(

@@ -2,7 +2,7 @@
 
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from time import monotonic
@@ -10,8 +10,13 @@ from typing import Any, TextIO
 
 from gramprobe.errors import UserError, explained
 from gramprobe.messages import announce
+from gramprobe.results.items import ITEMS
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.formats import read_json
+from gramprobe.storage.seals import altered, is_sealed, seal
+
+_STAMP = "inputs.json"
+_TABLES = ("results.csv", ITEMS)
 
 
 class StageFailed(Exception):
@@ -19,6 +24,7 @@ class StageFailed(Exception):
 
 
 def failure_message(name: str, log: Path, cause: str) -> str:
+    """Say which stage failed, why, and how to go on."""
     return (
         f"The stage {name} failed: {cause}\nIts log is {log}. Finished stages are kept; run the "
         "same command to continue."
@@ -26,12 +32,14 @@ def failure_message(name: str, log: Path, cause: str) -> str:
 
 
 def log_path(out: Path, name: str) -> Path:
+    """Give the file of a stage's log."""
     (out / "logs").mkdir(parents=True, exist_ok=True)
     return out / "logs" / f"{name}.log"
 
 
 @contextmanager
 def stage(out: Path, name: str) -> Iterator[None]:
+    """Run the block as a stage: log what it says, and name it if it fails."""
     log, started = log_path(out, name), monotonic()
     announce(f"[{name}]")
     with log.open("a", encoding="utf-8") as file, redirect_stderr(_Both(sys.stderr, file)):  # type: ignore[type-var]
@@ -45,13 +53,27 @@ def stage(out: Path, name: str) -> Iterator[None]:
         print(f"Finished in {monotonic() - started:.0f} s.", file=file)
 
 
-def is_current(output: Path, inputs: Any) -> bool:
-    stamp = output.parent / "inputs.json"
-    return output.exists() and stamp.exists() and read_json(stamp) == inputs
+def has_inputs(folder: Path, inputs: Any) -> bool:
+    """Tell whether the stage in this folder was last finished on these inputs."""
+    try:
+        return bool(read_json(folder / _STAMP) == inputs)
+    except (FileNotFoundError, UserError):
+        return False
 
 
-def mark_current(output: Path, inputs: Any) -> None:
-    write_json(output.parent / "inputs.json", inputs)
+def is_current(folder: Path, inputs: Any, outputs: Sequence[str | Path] = _TABLES) -> bool:
+    """Tell whether a stage was finished on these inputs, and its files are still as it left them."""
+    if not has_inputs(folder, inputs):
+        return False
+    for file in altered(folder, outputs):
+        announce(f"{file} is missing or has changed since it was written. Making it again.")
+    return is_sealed(folder, outputs)
+
+
+def mark_current(folder: Path, inputs: Any, outputs: Sequence[str | Path] = _TABLES) -> None:
+    """Record a finished stage's inputs, and the hashes of its files."""
+    seal(folder, outputs)
+    write_json(folder / _STAMP, inputs)
 
 
 class _Both:

@@ -4,3 +4,4 @@ name: broken
 data:
   init_args:
     rule: adj-gender
+    twin: false

@@ -17,7 +17,7 @@ def require_counts(**counts: Any) -> None:
 
 def as_strings(given: str | Path | Iterable[str | Path] | None) -> list[str]:
     """Give one name or path, several or none as a list."""
-    return [str(given)] if isinstance(given, str | Path) else list(map(str, given or ()))
+    return [f"{each}" for each in ([given] if isinstance(given, str | Path) else given or ())]
 
 
 def as_string(given: str | Path | None) -> str | None:

@@ -16,6 +16,19 @@ from gramprobe.treebanks.ud import Treebank
 if TYPE_CHECKING:
     from gramprobe.models.language_model import LanguageModel
 
+_OUR_TASKS = {
+    "",
+    "about",
+    "causal",
+    "cka",
+    "corpus",
+    "dose",
+    "fill_mask",
+    "level",
+    "train",
+    "training",
+}
+
 
 def _alone(work: Callable[[Sequence[Any]], list[Any]], items: Sequence[Any]) -> list[Any]:
     return work(items)
@@ -78,6 +91,8 @@ def scale_of(measure: Measure) -> Scale:
     for needed, wanted in (("name", str), ("higher_is_better", bool)):
         if not isinstance(getattr(measure, needed, None), wanted):
             raise UserError(f"The measure {kind} needs `{needed}`, a {wanted.__name__}.")
+    if measure.name.partition("/")[0] in _OUR_TASKS:
+        raise UserError(f"Results use the name {measure.name!r} for other rows. Rename {kind}.")
     if not callable(getattr(measure, "items", None)):
         raise UserError(f"The measure {kind} needs a method items(model, materials).")
     if (scale := getattr(measure, "scale", "plain")) not in SCALES:

@@ -10,6 +10,7 @@ from gramprobe.results.query import Results
 
 
 def dose_parts(results: Results) -> Iterator[Figure | Table]:
+    """Give the figure and the table of a study that has further arms."""
     if results.select("dose"):
         yield from _against_rate(results)
         yield _table(results)
@@ -29,8 +30,8 @@ def _against_rate(results: Results) -> Iterator[Figure]:
         curve(panel, rows, "rate", rule, color=ARM_COLOURS["broken"], marker="s")
         twin = results.value("dose", task=task, model="twin")
         panel.axhline(twin, color=ARM_COLOURS["twin"], linewidth=1, label="twin")
-        if task.startswith("dose/agreement"):
-            baseline(panel, 0.5, "blind to context")
+        blind = results.value("baseline", task=task.removeprefix("dose/"), model="good")
+        baseline(panel, blind, "baseline")
         panel.set(title=rows[0]["text"], xlabel="rate", xticks=sorted(row["rate"] for row in rows))
         panel.xaxis.set_major_formatter("{x:.2g}")
     add_legend(figure)
@@ -46,7 +47,8 @@ def _table(results: Results) -> Table:
     models = results.distinct("model", "dose")
     rows = []
     for task in results.distinct("task", "dose"):
-        digits = 1 if task == "dose/held_out" else 3
+        scale = results.scales.get(task.removeprefix("dose/"))
+        digits = 1 if scale and scale.kind == "log" else 3
         for model in models:
             if score := results.last("dose", task=task, model=model):
                 change = results.last("dose_difference", task=task, model=model)
@@ -58,7 +60,7 @@ def _table(results: Results) -> Table:
                 ]
                 rows.append([*place, with_interval(score, digits), with_interval(change)])
     caption = (
-        "Every arm on every measure, with its paired difference from good (of logarithms, for pseudo-"
+        "Every arm on every measure, with its paired difference from good (of logarithms, for "
         "perplexity). Twin's difference is the noise. Two rules dissociate if each harms its own "
         "agreement beyond that and spares the other's. Intervals are 95%."
     )

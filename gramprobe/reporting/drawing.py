@@ -1,9 +1,13 @@
 """The look that all figures share."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib.collections import Collection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from gramprobe.reporting.colours import ARM_COLOURS, GREY, OTHER_COLOURS
@@ -21,11 +25,12 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # Publishers refuse Type 3.
     "text.parse_math": False,  # A "$" in a user's name for a model is a dollar sign.
 }
+_UNNAMED = re.compile(r"_(child\d+|container\d+|nolegend_)")
 _MARKERS = {"good": "o", "broken": "s", "twin": "^"}
 
 
 def look(model: str, models: Sequence[str]) -> dict[str, Any]:
-    """A colour and, for print in grey, a marker."""
+    """Give a model its colour and, for print in grey, its marker."""
     if model.startswith("untrained"):
         return {"color": GREY, "marker": "x"}
     if model in ARM_COLOURS:
@@ -37,6 +42,7 @@ def look(model: str, models: Sequence[str]) -> dict[str, Any]:
 def panels(
     count: int, height: float = 2.3, most_columns: int = 3, **shared: Any
 ) -> tuple[Any, list[Any]]:
+    """Make a figure with this many panels."""
     columns = min(count, most_columns)
     rows = -(-count // columns)
     figure = Figure(figsize=(8 if columns > 1 else 5.5, height * rows + 0.4), layout="constrained")
@@ -53,7 +59,7 @@ def _bounds(rows: Sequence[Row]) -> tuple[list[Any], list[Any], list[Any]]:
 
 
 def curve(axes: Any, rows: Sequence[Row], along: str, label: str | None, **style: Any) -> None:
-    """A line with its interval as a band."""
+    """Draw a line with its interval as a band."""
     rows = sorted((row for row in rows if "value" in row), key=lambda row: row[along])
     places, (values, lows, highs) = [row[along] for row in rows], _bounds(rows)
     if rows:
@@ -65,7 +71,7 @@ def curve(axes: Any, rows: Sequence[Row], along: str, label: str | None, **style
 def dots(
     axes: Any, rows: Sequence[Row | None], shift: float, label: str | None, **style: Any
 ) -> None:
-    """A point at 0, 1, 2… for each row, with its interval as a whisker."""
+    """Draw a point at 0, 1, 2… for each row, with its interval as a whisker."""
     places = [at + shift for at, row in enumerate(rows) if row]
     values, lows, highs = _bounds([row for row in rows if row])
     axes.vlines(places, lows, highs, color=style["color"], linewidth=1.2)
@@ -74,19 +80,30 @@ def dots(
 
 
 def shifts(count: int) -> list[float]:
-    """Offsets that set `count` points side by side at one tick."""
+    """Give the offsets that set `count` points side by side at one tick."""
     return [(at - (count - 1) / 2) * 0.6 / count for at in range(count)]
 
 
 def baseline(axes: Any, value: float | None, label: str) -> None:
+    """Draw a dashed line at the value, if there is one."""
     if value is not None:
         axes.axhline(value, color="black", linestyle="--", linewidth=0.9, label=label)
 
 
 def add_legend(figure: Any) -> None:
+    """Put one legend below all the panels, with each name as it was typed."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
+        # Matplotlib's own list would skip every name that begins with `_`.
+        drawn = [
+            each for each in axes.get_children() if isinstance(each, Line2D | Patch | Collection)
+        ]
+        for artist in (*drawn, *axes.containers):
+            label = artist.get_label()
+            if isinstance(label, str) and label and not _UNNAMED.fullmatch(label):
+                entries[label] = artist
     columns = 3 if max(map(len, entries), default=0) > 28 else 6
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+    blanks = [" "] * len(entries)
+    legend = figure.legend(entries.values(), blanks, loc="outside lower center", ncols=columns)
+    for text, name in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(name)

@@ -12,6 +12,7 @@ import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gramprobe.errors import UserError
+from gramprobe.findings.verdict import verdict
 from gramprobe.reporting import probe_figures, probe_tables
 from gramprobe.reporting.behaviour import behaviour_parts
 from gramprobe.reporting.causal_figures import causal_figures
@@ -19,6 +20,7 @@ from gramprobe.reporting.causal_tables import causal_tables
 from gramprobe.reporting.corpus_tables import corpus_tables
 from gramprobe.reporting.dose import dose_parts
 from gramprobe.reporting.drawing import STYLE
+from gramprobe.reporting.evidence import verdict_table
 from gramprobe.reporting.induction_figures import induction_figures
 from gramprobe.reporting.induction_tables import induction_tables
 from gramprobe.reporting.latex import to_latex
@@ -26,7 +28,6 @@ from gramprobe.reporting.parts import Figure, Marked, Table
 from gramprobe.reporting.rh_figures import rh_figures
 from gramprobe.reporting.rh_tables import rh_tables
 from gramprobe.reporting.suites import suite_parts
-from gramprobe.reporting.verdict import verdict, verdict_table
 from gramprobe.results.files import write_table
 from gramprobe.results.numbers import SYNTHETIC_NOTE
 from gramprobe.results.query import Results
@@ -64,6 +65,7 @@ def write_report(results: Results, folder: Path) -> Path:
 
 
 def _sections(results: Results) -> dict[str, Iterator[Figure | Table]]:
+    """List the page's sections. Each draws nothing for results that aren't its own."""
     return {
         "Evidence": verdict_table(results),
         "Corpus": corpus_tables(results),
@@ -96,7 +98,7 @@ def _neurons(results: Results) -> Iterator[Figure | Table]:
 
 
 def _typeset(cell: str | Marked) -> str | Marked:
-    """True minus signs in an interval, which a spreadsheet would otherwise take for a formula."""
+    """Give an interval true minus signs, which a spreadsheet won't take for a formula."""
     if isinstance(cell, str) and _INTERVAL.fullmatch(cell):
         return cell.replace("-", "−").replace("+", "")
     return cell

@@ -17,6 +17,8 @@ class Marked:
 
 @dataclass(frozen=True)
 class Table:
+    """A table of text, with its caption."""
+
     name: str
     title: str
     caption: str
@@ -26,6 +28,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
+    """A matplotlib figure, with its caption."""
+
     name: str
     title: str
     caption: str
@@ -33,6 +37,7 @@ class Figure:
 
 
 def p_value(p: float | None) -> str:
+    """Give a p value as text."""
     if p is None:
         return "–"
     return "<0.001" if p < 0.001 else f"{p:.3f}"

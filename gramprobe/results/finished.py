@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from gramprobe.messages import announce
+from gramprobe.messages import announce, caution
 from gramprobe.results.about import ABOUT
 from gramprobe.results.files import Row, write_results
 from gramprobe.results.items import ITEMS, write_items
-from gramprobe.storage.seals import is_sealed, seal
+from gramprobe.storage.seals import altered, is_sealed, seal
 
 _TABLES = ("results.csv", ITEMS, ABOUT)
 
@@ -17,6 +17,19 @@ def finish(folder: Path, rows: Sequence[Row], items: Sequence[Row]) -> None:
     write_items(folder, items)
     write_results(folder / "results.csv", rows)
     seal(folder, _TABLES)
+
+
+def caution_if_altered(folder: Path) -> list[str]:
+    """Say which of the folder's tables have changed since they were written, and return that."""
+    said = [
+        f"{file} has changed since it was written. If you didn't edit it, it may be cut short: run "
+        "its command again."
+        for file in altered(folder, _TABLES)
+        if file.exists()
+    ]
+    for message in said:
+        caution(message)
+    return said
 
 
 def is_finished(folder: Path) -> bool:

@@ -1,11 +1,13 @@
 """`items.csv`: a row for each item, from which every summary can be computed again."""
 
+import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gramprobe.errors import UserError
 from gramprobe.results.files import as_typed, write_table
+from gramprobe.storage.atomic import whole_file
 from gramprobe.storage.formats import FORMATS, check_format
 
 if TYPE_CHECKING:
@@ -52,6 +54,23 @@ def write_items(folder: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     header = item_header(rows)
     cells = ([*map(row.get, header), FORMATS["items"]] for row in rows)
     write_table(folder / ITEMS, [*header, _VERSION], cells)
+
+
+def join_items(folder: Path, parts: Sequence[Path]) -> None:
+    """Write the folder's `items.csv` from those of other folders, a row at a time."""
+    files, header = [part / ITEMS for part in parts], dict.fromkeys(ITEM_COLUMNS)
+    for file in files:
+        with file.open(encoding="utf-8", newline="") as lines:
+            header |= dict.fromkeys(name for name in next(csv.reader(lines)) if name != _VERSION)
+    with (
+        whole_file(folder / ITEMS) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as joined,
+    ):
+        writer = csv.DictWriter(joined, [*header, _VERSION], lineterminator="\n")
+        writer.writeheader()
+        for file in files:
+            with file.open(encoding="utf-8", newline="") as lines:
+                writer.writerows(csv.DictReader(lines))
 
 
 def read_items(folder: Path) -> "pd.DataFrame":

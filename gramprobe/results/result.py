@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from gramprobe.errors import UserError
 from gramprobe.messages import CAUTIONS
 from gramprobe.results.about import ABOUT, about_row, write_about
-from gramprobe.results.files import COLUMNS, Row, read_results, write_results
-from gramprobe.results.items import item_header, read_items, write_items
+from gramprobe.results.files import COLUMNS, Row, read_results
+from gramprobe.results.finished import caution_if_altered, finish
+from gramprobe.results.items import item_header, read_items
 from gramprobe.storage.manifest import MANIFEST, sole_writer
 
 if TYPE_CHECKING:
@@ -89,9 +90,8 @@ def stored(result: Result, out: str | Path | None) -> Result:
     folder, notes = Path(out).expanduser(), dict.fromkeys([*CAUTIONS.get(), *result.notes])
     with sole_writer(folder):
         require_free(folder)
-        write_items(folder, result._items or [])
         write_about(folder, [], {}, [about_row("note", note) for note in notes])
-        write_results(folder / "results.csv", result._rows)
+        finish(folder, result._rows, result._items or [])
     return Result(result._rows, result._items, result.details, result.notes, folder.resolve())
 
 
@@ -109,6 +109,11 @@ def load_result(folder: str | Path) -> Result:
     path = Path(folder).expanduser()
     if not (path / "results.csv").is_file():
         raise UserError(f"{folder} has no results.csv. Give a folder that a command wrote.")
-    about = read_results(path / ABOUT) if (path / ABOUT).exists() else []
-    notes = [row["text"] for row in about if row["metric"] == "note"]
-    return Result(read_results(path / "results.csv"), None, {}, notes, path.resolve())
+    return stored_result(path, {})
+
+
+def stored_result(folder: Path, details: dict[str, Any]) -> Result:
+    """Give the result that a folder holds, with the object that its command's `--json` prints."""
+    about = read_results(folder / ABOUT) if (folder / ABOUT).exists() else []
+    notes = [*caution_if_altered(folder), *(r["text"] for r in about if r["metric"] == "note")]
+    return Result(read_results(folder / "results.csv"), None, details, notes, folder.resolve())

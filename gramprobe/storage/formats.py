@@ -19,6 +19,7 @@ FORMATS = {
     "induction": 1,
     "causal": 1,
     "items": 1,
+    "seals": 1,
 }
 
 

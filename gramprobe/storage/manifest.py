@@ -16,6 +16,8 @@ MANIFEST = "manifest.json"
 _PACKAGES = ("gramprobe", "torch", "lightning", "transformers", "tokenizers", "datasets", "numpy")
 _DYING_SECONDS = 2  # A killed run's helpers hold its lock a moment longer.
 _IDENTITY = ("settings", "inputs", "seeds")
+# The settings that the first stored folders didn't record. They count wherever they are recorded.
+FURTHER = "further"
 # Settings newer than the first stored runs. At these values they are left out, as they were then.
 LATER_DEFAULTS = {
     "model.architecture": "bert",
@@ -31,11 +33,13 @@ _OPTIONAL = (
 
 
 def package_versions() -> dict[str, str]:
+    """Give the versions of Python and of the packages that bear on a result."""
     names = (*_PACKAGES, "pymorphy3", "razdel")
     return {"python": platform.python_version(), **{name: version(name) for name in names}}
 
 
 def read_manifest(folder: Path, kind: str) -> dict[str, Any] | None:
+    """Read the folder's manifest if it has one, and refuse one of another kind or a later format."""
     if not (folder / MANIFEST).exists():
         return None
     manifest: dict[str, Any] = read_json(folder / MANIFEST)
@@ -50,13 +54,18 @@ def read_manifest(folder: Path, kind: str) -> dict[str, Any] | None:
 def require_same(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
     """Refuse to mix two experiments in one folder."""
     old, new = (dict(_flat({key: m.get(key) for key in _IDENTITY})) for m in (stored, wanted))
-    keys = dict.fromkeys([*old, *(key for key in new if key.startswith(_OPTIONAL))])
+    further = {key.partition(f".{FURTHER}.")[0] + f".{FURTHER}." for key in old if _is_further(key)}
+    keys = dict.fromkeys([*old, *(key for key in new if key.startswith((*_OPTIONAL, *further)))])
     changes = [_change(k, old.get(k), new.get(k)) for k in keys if old.get(k) != new.get(k)]
     if changes:
         raise UserError(
             f"{folder} holds a run with other inputs or settings:\n  " + "\n  ".join(changes) + "\n"
             "Repeat the earlier command to continue it, or give another --out (OUT= for make)."
         )
+
+
+def _is_further(key: str) -> bool:
+    return f".{FURTHER}." in key
 
 
 def _flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -71,11 +80,18 @@ def _change(key: str, old: Any, new: Any) -> str:
     if key.startswith("inputs.") and isinstance(old, list) and isinstance(new, list):
         names = {name for name, _ in {*map(tuple, old)} ^ {*map(tuple, new)}}
         return f"{key}: changed, added or removed: {', '.join(sorted(names))}"
-    return f"{key.removeprefix('settings.')}: was {old}, now {new}"
+    name = key.replace(f".{FURTHER}.", ".").removeprefix("settings.")
+    if isinstance(old, list) and isinstance(new, list) and name.endswith(("callbacks", "measures")):
+        # Whole lists would hide the entry that differs.
+        only = [[e for e in ours if e not in theirs] for ours, theirs in ((old, new), (new, old))]
+        old, new = only if any(only) else (old, new)
+    unset = "the default" if _is_further(key) else None
+    return f"{name}: was {unset if old is None else old}, now {unset if new is None else new}"
 
 
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
+    """Hold the folder's lock within the block, and refuse if another process holds it."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock", timeout=_DYING_SECONDS)
     try:

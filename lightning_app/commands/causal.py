@@ -60,7 +60,7 @@ def run(options: Namespace) -> dict[str, Any]:
     from lightning_app.stack_trainer import StackTrainer
 
     models = {name: sources[0] for name, sources in short_names(options.model).items()}
-    trainer = StackTrainer(shared.recipe_arguments(options), options.device)
+    trainer = StackTrainer(shared.config_of(options), options.device)
     settings = {name: getattr(options, name) for name in (*_SIZES, "mass", "paradigms", "device")}
     causal = Causal(models, treebank, options.category, target, trainer, **settings)
     run_causal(causal, options.out)

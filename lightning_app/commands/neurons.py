@@ -39,8 +39,8 @@ def run(options: Namespace) -> dict[str, Any]:
     from gramprobe.reporting.page import write_report
     from lightning_app.stack_trainer import StackTrainer
 
-    seeds = [f"--data.seeds={options.seeds}"] if options.seeds else []
-    trainer = StackTrainer([*seeds, *shared.recipe_arguments(options)], options.device)
+    seeds = [{"data.seeds": options.seeds}] if options.seeds else []
+    trainer = StackTrainer([*seeds, *shared.config_of(options)], options.device)
     models = short_names(options.model)
     analysis = Analysis(
         models, tasks, trainer, options.mass, options.all_checkpoints, options.device

@@ -5,33 +5,39 @@ from pathlib import Path
 from typing import Any
 
 from gramprobe.probing.task import MIN_CLASS
+from lightning_app.training.arguments import recipe_keys
 
 MODEL_HELP = "a Hugging Face name, a model folder, a run folder or a checkpoint"
 
 
 def positive(text: str) -> int:
+    """Read a whole number above 0."""
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
     return int(text)
 
 
 def add_encoding(parser: ArgumentParser) -> None:
+    """Add `--encoding`."""
     parser.add_argument(
         "--encoding", help="that of the files which are not Unicode (default: guessed)"
     )
 
 
 def add_paradigms(parser: ArgumentParser) -> None:
+    """Add `--paradigms`."""
     parser.add_argument(
         "--paradigms", metavar="FILE", help="a UniMorph table (default: gathered from the CoNLL-U)"
     )
 
 
 def add_device(parser: ArgumentParser) -> None:
+    """Add `--device`."""
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
 
 
 def add_task_choice(parser: ArgumentParser) -> None:
+    """Add the flags that choose probing tasks."""
     parser.add_argument(
         "--categories",
         nargs="+",
@@ -49,6 +55,7 @@ def add_task_choice(parser: ArgumentParser) -> None:
 
 
 def add_config(parser: ArgumentParser, recipe: str) -> None:
+    """Add `--config`, for changes to this shipped recipe."""
     parser.add_argument(
         "--config",
         action="append",
@@ -58,8 +65,9 @@ def add_config(parser: ArgumentParser, recipe: str) -> None:
     )
 
 
-def recipe_arguments(options: Namespace) -> list[str]:
-    return [*(f"--config={file}" for file in options.config), *options.recipe_keys]
+def config_of(options: Namespace) -> list[Any]:
+    """Give `--config` and the recipe's single keys as a function's `config`."""
+    return [*options.config, *recipe_keys(options.recipe_keys)]
 
 
 def add_results_folder(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from gramprobe.results.query import load_results
+from gramprobe.api.report import report
 from lightning_app.output import note_if_synthetic
 
 
@@ -16,13 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
-    results, first = load_results(options.folders), options.folders[0]
-
-    from gramprobe.reporting.page import write_report
-    from gramprobe.reporting.verdict import verdict
-
-    page = write_report(results, options.out or (first if first.is_dir() else first.parent))
-    return {"report": str(page), "verdict": verdict(results), "synthetic": results.synthetic}
+    return report(options.folders, out=options.out).details
 
 
 def show(result: dict[str, Any]) -> None:

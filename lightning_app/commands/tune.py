@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from gramprobe.errors import UserError
+from gramprobe.api.tune import tune
 from lightning_app.commands import options as shared
 from lightning_app.output import print_table
 
@@ -24,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the folder to write to (default: %(default)s)",
     )
     add("--treebank", help="short for --data.treebank")
+    add("--objective", choices=("masked", "causal"), help="short for --data.objective")
     shared.add_encoding(parser)
     add(
         "--space",
@@ -40,17 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
-    from lightning_app.tuning.search import search
-
-    arguments = shared.recipe_arguments(options)
-    arguments += [f"--treebank={options.treebank}"] if options.treebank else []
-    arguments += [f"--encoding={options.encoding}"] if options.encoding else []
-    result = search(
-        arguments, options.space, options.trials, options.out, options.storage, options.name
-    )
-    if result["best"] is None:
-        raise UserError(f"No trial completed; see {options.out / 'trials.csv'}. Narrow the space.")
-    return result
+    return tune(shared.config_of(options), **shared.given(options, "config")).details
 
 
 def show(result: dict[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """One cell of the grid: train a probe on some sources, then test and attack it."""
 
 import io
-import json
 from contextlib import redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,25 +9,27 @@ from typing import Any
 import numpy as np
 
 from gramprobe.models.checkpoint_files import best_path, checkpoints_in, read_checkpoint
+from gramprobe.recipes.recipe import Recipe
 from gramprobe.results.files import Row, read_results
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.formats import read_json
 from gramprobe.syntax.tree_scores import MEASURES
 from lightning_app.stages import stage
-from lightning_app.training.command import parse
+from lightning_app.training.building import build
+from lightning_app.training.run import execute
 
 _CHOSEN = "chosen.json"
-_SCORES_ONLY = "--trainer.callbacks=" + json.dumps([{"class_path": "callbacks.TreeScores"}])
+_SCORES_ONLY = {"trainer.callbacks": [{"class_path": "callbacks.TreeScores"}]}
 
 
 @dataclass(frozen=True)
 class Ablation:
-    """`layer` is set for the cells of a sweep. `shared` are arguments of `lightning fit`."""
+    """One cell of the grid. `layer` is set for the cells of a sweep; all cells have `shared`."""
 
     sources: str
     layer: int | None
     out: Path
-    shared: tuple[str, ...]
+    shared: Recipe
 
     @property
     def name(self) -> str:
@@ -39,16 +40,11 @@ class Ablation:
         return self.out / "runs" / self.name
 
     @property
-    def arguments(self) -> list[str]:
-        layer = [] if self.layer is None else [f"--data.layer={self.layer}"]
-        own = [f"--data.sources={self.sources}", f"--name={self.name}", f"--out={self.folder}"]
-        return [
-            *self.shared,
-            *layer,
-            *own,
-            "--trainer.devices=1",
-            "--trainer.enable_progress_bar=false",
-        ]
+    def recipe(self) -> Recipe:
+        """The recipe that trains this cell's probe."""
+        own = {"data.sources": self.sources, "data.layer": self.layer}
+        alone = {"trainer.devices": 1, "trainer.enable_progress_bar": False}
+        return self.shared.given(own | alone).named(self.name, self.folder)
 
     @property
     def is_done(self) -> bool:
@@ -69,18 +65,18 @@ class Ablation:
         return chosen
 
     def carry_out(self) -> None:
+        """Train the probe, and test and attack its best checkpoints."""
         with redirect_stderr(io.StringIO()), stage(self.out, self.name):
-            fit = parse("fit", self.arguments)
-            fit.execute()
+            execute(fit := build("fit", self.recipe))
             chosen = self._choose()
             for name in dict.fromkeys(chosen.values()):
                 # The paper attacks the epoch with the best integrity, and no other.
                 attacked = name == chosen["integrity"] and self.layer is None
-                checkpoint = f"--ckpt_path={self.folder / 'checkpoints' / name}.ckpt"
-                more = [checkpoint, "--wandb.mode=disabled", *[_SCORES_ONLY] * (not attacked)]
-                test = parse("test", [*self.arguments, *more])
+                checkpoint = self.folder / "checkpoints" / f"{name}.ckpt"
+                recipe = self.recipe.changed({"ckpt_path": checkpoint, "wandb.mode": "disabled"})
+                test = build("test", recipe if attacked else recipe.changed(_SCORES_ONLY))
                 test.datamodule = fit.datamodule  # Its trees and features are read already.
-                test.execute()
+                execute(test)
             write_json(self.folder / "test" / _CHOSEN, chosen)
 
     def rows(self) -> list[Row]:

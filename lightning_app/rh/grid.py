@@ -17,28 +17,29 @@ from lightning_app.rh.controls import margin_rows, right_branching_rows
 from lightning_app.rh.workers import carry_out
 from lightning_app.slots import share_out, trains_on_gpus
 from lightning_app.stages import stage
-from lightning_app.training.command import parse
-from lightning_app.training.identity import run_settings, sibling_group
+from lightning_app.training.building import build
+from lightning_app.training.identity import completed, run_settings, sibling_group
 
 _MOST_CPU_JOBS = 8
 
 
 def run_grid(ablations: Sequence[Ablation], devices: int | None, notes: list[str]) -> None:
-    """The results also keep the cells that earlier commands finished in the same folder."""
-    out, first = ablations[0].out, parse("fit", ablations[0].arguments)
+    """Run the cells, and write their results with those that the folder had finished before."""
+    out, first = ablations[0].out, build("fit", ablations[0].recipe)
     trees = first.datamodule.collection
     stored = read_manifest(out, "rh") or {}
     with sole_writer(out):
         with stage(out, "features"):
             inputs, data_notes = _prepare(ablations, trees)
-        settings = run_settings(parse("fit", [*ablations[0].shared, "--data.sources=rh"]).resolved)
+        shared_recipe = ablations[0].shared.changed({"data.sources": "rh"})
+        settings = run_settings(build("fit", shared_recipe).resolved)
         manifest: dict[str, Any] = {"kind": "rh", "format": FORMATS["rh"], "settings": settings}
         manifest |= {
             "inputs": stored.get("inputs", {}) | inputs,
             "seeds": {"probes": [first.model.seed]},
         }
-        if any(out.glob("runs/*/checkpoints/*.ckpt")):
-            require_same(out, stored, manifest)
+        if trained := next(out.glob("runs/*/checkpoints/*.ckpt"), None):
+            require_same(out, completed(stored, trained.parents[1]), manifest)
         cells = dict.fromkeys(map(tuple, stored.get("cells", [])))
         cells |= {(ablation.sources, ablation.layer): None for ablation in ablations}
         manifest |= {
@@ -76,7 +77,7 @@ def _prepare(ablations: Sequence[Ablation], trees: Any) -> tuple[dict[str, str],
     swept = {ablation.sources for ablation in ablations if ablation.layer is not None}
     by_embedding = {Sources.named(ablation.sources).embedding: ablation for ablation in ablations}
     for embedding, ablation in by_embedding.items():
-        data = parse("fit", replace(ablation, layer=None).arguments).datamodule
+        data = build("fit", replace(ablation, layer=None).recipe).datamodule
         data.collection = trees
         if embedding:
             announce(f"Word features: {embedding}")

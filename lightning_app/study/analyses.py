@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 
 from gramprobe.measures.measure import Measure
 from gramprobe.messages import announce
@@ -9,72 +10,76 @@ from gramprobe.probing.causal_analysis.analysis import Causal, run_causal
 from gramprobe.probing.collection import TaskCollection
 from gramprobe.probing.neuron_analysis.analysis import Analysis, run_analysis
 from gramprobe.probing.word_tasks import TooFewWords
-from gramprobe.results.files import write_results
-from gramprobe.results.items import write_items
+from gramprobe.results.about import ABOUT
+from gramprobe.results.files import Row, write_results
+from gramprobe.results.items import ITEMS, write_items
 from gramprobe.results.query import load_results
 from gramprobe.storage.manifest import MANIFEST
 from lightning_app.stack_trainer import StackTrainer
-from lightning_app.stages import is_current, mark_current, stage
+from lightning_app.stages import has_inputs, is_current, mark_current, stage
 from lightning_app.study.design import ARMS, Study
-from lightning_app.study.dose import dose_rows
+from lightning_app.study.dose import dose_tables
 from lightning_app.study.scoring import score_runs
+
+_ANALYSED = ("results.csv", ITEMS, ABOUT)
 
 
 def score(study: Study, measures: Sequence[Measure], inputs: object, device: str) -> None:
     """Take every measure of every run."""
-    output = study.out / "scores" / "results.csv"
-    if not is_current(output, inputs):
+    if not is_current(folder := study.out / "scores", inputs):
         with stage(study.out, "score"):
-            rows, items = score_runs(study.runs, measures, device)
-            write_items(output.parent, items)
-            write_results(output, rows)
-            mark_current(output, inputs)
+            _store(folder, inputs, *score_runs(study.runs, measures, device))
 
 
 def probe(study: Study, tasks: TaskCollection, inputs: object, device: str) -> None:
-    output = study.out / "neurons" / "results.csv"
-    if is_current(output, inputs):
+    """Run the neuron analysis on every permanent checkpoint of good, broken and twin."""
+    if is_current(folder := study.out / "neurons", inputs, _ANALYSED):
         return
     with stage(study.out, "probe"):
         # With other seeds the analysis is another one; its probes are still in the cache.
-        if (output.parent / MANIFEST).exists():
-            shutil.rmtree(output.parent)
+        if (folder / MANIFEST).exists() and not has_inputs(folder, inputs):
+            shutil.rmtree(folder)
         models = {arm: [str(r.folder) for r in study.runs if r.arm == arm] for arm in ARMS}
-        analysis = Analysis(models, tasks, StackTrainer([], device), every_step=True, device=device)
-        run_analysis(analysis, output.parent)
-        mark_current(output, inputs)
+        trainer = StackTrainer(device=device)
+        run_analysis(Analysis(models, tasks, trainer, every_step=True, device=device), folder)
+        mark_current(folder, inputs, _ANALYSED)
 
 
 def intervene(study: Study, tasks: TaskCollection, inputs: object, device: str) -> None:
-    """On the first seed's siblings. A category too rare to probe has been announced already."""
-    output, data = study.out / "causal" / "results.csv", study.broken.cli.datamodule
-    if is_current(output, inputs) or study.category in tasks.skipped:
+    """Run the causal tests on the first seed's siblings, unless the category is too rare to probe."""
+    folder, data = study.out / "causal", study.broken.cli.datamodule
+    if study.category in tasks.skipped or is_current(folder, inputs, _ANALYSED):
         return
     with stage(study.out, "causal"):
-        if (output.parent / "inputs.json").exists():  # Those were other models.
-            shutil.rmtree(output.parent)
+        if (folder / "inputs.json").exists() and not has_inputs(folder, inputs):
+            shutil.rmtree(folder)  # Those were other models.
         first = [run for run in study.runs if run.seed == study.runs[0].seed and run.arm in ARMS]
         causal = Causal(
             {run.arm: str(run.folder) for run in first},
             data.agreement_treebank,
             study.category,
             data.target,
-            StackTrainer([], device),
+            StackTrainer(device=device),
             paradigms=data.paradigms,
             device=device,
         )
         try:
-            run_causal(causal, output.parent)
+            run_causal(causal, folder)
         except TooFewWords as error:
             announce(f"Skipping the causal tests. {error}")
         else:
-            mark_current(output, inputs)
+            mark_current(folder, inputs, _ANALYSED)
 
 
 def compare_arms(study: Study, tasks: TaskCollection, inputs: object, device: str) -> None:
-    output = study.out / "dose" / "results.csv"
-    if not is_current(output, inputs):
+    """Set all the arms side by side, on every measure and probe."""
+    if not is_current(folder := study.out / "dose", inputs):
         with stage(study.out, "dose"):
             scores = load_results([study.out / "scores"])
-            write_results(output, list(dose_rows(study.runs, scores, tasks, device)))
-            mark_current(output, inputs)
+            _store(folder, inputs, *dose_tables(study.runs, scores, tasks, device))
+
+
+def _store(folder: Path, inputs: object, rows: Sequence[Row], items: Sequence[Row]) -> None:
+    write_items(folder, items)
+    write_results(folder / "results.csv", rows)
+    mark_current(folder, inputs)

@@ -1,43 +1,42 @@
 """Take a study through its stages."""
 
 import shutil
+from collections.abc import Iterator
 
-from gramprobe.measures.measure import prepare
-from gramprobe.measures.pair_tests import Agreement, PairTest
-from gramprobe.measures.perplexity import Perplexity
 from gramprobe.models.checkpoint_files import checkpoints_in
 from gramprobe.probing.collection import collect_tasks
 from gramprobe.probing.treebank_tasks import PAPER_TASKS
 from gramprobe.reporting.page import write_report
 from gramprobe.results.about import ABOUT, about_row, write_about
-from gramprobe.results.files import read_results, write_results
+from gramprobe.results.files import write_results
+from gramprobe.results.items import ITEMS, join_items
 from gramprobe.results.query import Results, load_results
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.formats import FORMATS
 from gramprobe.storage.hashing import file_hash, value_hash
-from gramprobe.storage.manifest import MANIFEST, read_manifest, require_same, sole_writer
+from gramprobe.storage.manifest import FURTHER, MANIFEST, read_manifest, require_same, sole_writer
+from gramprobe.storage.seals import is_sealed, seal
 from lightning_app.slots import share_out, trains_on_gpus
-from lightning_app.stages import is_current, mark_current, stage
+from lightning_app.stages import has_inputs, is_current, mark_current, stage
 from lightning_app.study import analyses
-from lightning_app.study.design import ARMS, Study
+from lightning_app.study.design import ARMS, Run, Study
 from lightning_app.study.gathering import corpus_rows, corpus_words, training_rows
 from lightning_app.study.plan import announce_plan
 from lightning_app.study.training import train_all
-from lightning_app.training.identity import sibling_group
+from lightning_app.training.identity import completed, sibling_group
+from lightning_app.training.run import require_whole_logs
+
+_GATHERED = ("results.csv", ITEMS, ABOUT)
+_DRAWN = ("../report.html",)
 
 
 def conduct(study: Study, plan_only: bool = False) -> None:
+    """Check the whole study and show its plan. Then train, analyse and report what is left to do."""
     out, runs = study.out, study.runs
     data = runs[0].cli.datamodule
     for run in runs:
         run.cli.datamodule.check()
-    tests = [
-        Perplexity(),
-        *(Agreement(None if t == "agreement" else str(g)) for t, g in study.targets.items()),
-        *(PairTest(t, p) for t, p in study.pairs.items()),
-    ]
-    for test in tests:
-        prepare(test, data.materials)
+    measures = study.prepared_measures()
     tasks = collect_tasks(data.treebank, [*PAPER_TASKS, study.category], encoding=data.encoding)
     on_gpus = trains_on_gpus(runs[0].cli)
     slots = share_out(study.devices, len(runs), on_gpus, len(ARMS))
@@ -49,37 +48,45 @@ def conduct(study: Study, plan_only: bool = False) -> None:
         write_json(out / MANIFEST, {"kind": "study", "format": FORMATS["study"]})
         with stage(out, "prepare"):
             for run in runs:
-                identity = run.cli.identity()
-                if run.manifest and any(checkpoints_in(run.folder, rolling=True)):
-                    require_same(run.folder, run.manifest, identity)
+                _require_own(run)
         train_all(runs, slots, out)
         device = "cuda" if on_gpus else "cpu"
         models = [[r.name, file_hash(r.folder / "model" / "model.safetensors")] for r in runs]
-        analyses.score(study, tests, [models, study.pair_hashes], device)
+        scored = [models, study.pair_hashes, *study.fingerprints]
+        analyses.score(study, measures, scored, device)
         siblings = [model for model, run in zip(models, runs, strict=True) if run.arm in ARMS]
         analyses.probe(study, tasks, siblings, device)
         analyses.intervene(study, tasks, siblings[: len(ARMS)], device)
         if len(siblings) < len(runs):
-            analyses.compare_arms(study, tasks, [models, study.pair_hashes], device)
+            analyses.compare_arms(study, tasks, scored, device)
         with stage(out, "report"):
             results = _gather(study, tasks.tasks[0].synthetic or data.synthetic)
             _report(study, results)
 
 
+def _require_own(run: Run) -> None:
+    """Prepare a run's data, and refuse a folder that holds another run or a damaged one."""
+    identity, stored = run.cli.identity(), completed(run.manifest, run.folder)
+    if run.manifest and any(checkpoints_in(run.folder, rolling=True)):
+        if run.finished:  # Its model takes any measure afterwards.
+            for settings in (identity["settings"], stored["settings"]):
+                settings.get(FURTHER, {}).pop("measures", None)
+            require_whole_logs(run.folder)
+        require_same(run.folder, stored, identity)
+
+
 def _gather(study: Study, synthetic: bool) -> Results:
-    """Join the stages' rows into the study's own `results.csv`."""
+    """Join the stages' rows and items into the study's own `results.csv` and `items.csv`."""
     out, broken = study.out, study.broken
     siblings = [run for run in study.runs if run.arm in ARMS]
     causal = [out / "causal"] * (out / "causal" / "results.csv").exists()
-    scores = load_results([out / "scores"])
-    probes = load_results(
-        [out / "neurons", *causal, *[out / "dose"] * (len(siblings) < len(study.runs))]
-    )
+    probed = [out / "neurons", *causal, *[out / "dose"] * (len(siblings) < len(study.runs))]
+    scores, probes = load_results([out / "scores"]), load_results(probed)
     rows = [*corpus_rows(broken), *training_rows(siblings), *scores.rows]
     rows += (row for row in probes.rows if row["task"] != "about")
-    before = read_results(out / "results.csv") if (out / "results.csv").exists() else None
     write_results(out / "results.csv", [{**row, "synthetic": synthetic} for row in rows])
-    if before != read_results(out / "results.csv") or not (out / ABOUT).exists():
+    if not is_sealed(out, _GATHERED):
+        join_items(out, [out / "scores", *probed])
         inputs = broken.manifest["inputs"]
         seeds = {
             "siblings": sorted({run.seed for run in study.runs}),
@@ -88,28 +95,37 @@ def _gather(study: Study, synthetic: bool) -> Results:
             ],
             "probes": [dict(probes.details("seeds"))["probes"]],
         }
-        notes = probes.texts("note") + [
-            f"{row['task']}: {row['value']} pairs, as too long for the models."
-            for row in scores.select("pairs_left_out", model="good")
-            if row["value"]
-        ]
+        notes = [*probes.texts("note"), *_left_out_notes(scores)]
+        if any(set(run.manifest.get("measures", [])) - set(study.fingerprints) for run in siblings):
+            notes.append("A measure has changed since training. Its curve is of the earlier one.")
         words = [*corpus_words(broken), *(about_row("note", note) for note in notes)]
         words += probes.select("category", task="about")
         hashes = [*inputs["corpus"], *inputs["treebank"], *study.pair_hashes]
         write_about(out, hashes, seeds, words)
+        seal(out, _GATHERED)
     return load_results([out])
 
 
+def _left_out_notes(scores: Results) -> Iterator[str]:
+    for metric, items in (("pairs_left_out", "pairs"), ("items_left_out", "items")):
+        for row in scores.select(metric, model="good"):
+            if row["value"]:
+                yield f"{row['task']}: {row['value']:,} {items}, as {row['text']}."
+
+
 def _report(study: Study, results: Results) -> None:
-    page, inputs = study.out / "report.html", value_hash(results.rows)
-    drawn, logged = study.out / "figures" / "fig2_accuracy.pdf", study.out / "analysis" / "wandb"
-    if not (page.exists() and is_current(drawn, inputs)):
+    """Draw the report and log the analysis to W&B, unless these very results have been."""
+    inputs, figures = value_hash(results.rows), study.out / "figures"
+    if not is_current(figures, inputs, _DRAWN):
         write_report(results, study.out)
-        mark_current(drawn, inputs)
-    tracking = study.runs[0].cli.options.wandb
-    if tracking.mode != "disabled" and not is_current(logged, inputs):
+        mark_current(figures, inputs, _DRAWN)
+    tracking, logged = study.runs[0].cli.options.wandb, study.out / "analysis"
+    if tracking.mode != "disabled" and not (
+        (logged / "wandb").exists() and has_inputs(logged, inputs)
+    ):
         from lightning_app.workspace.analysis_runs import log_analysis
 
-        shutil.rmtree(logged, ignore_errors=True)  # Or a sync would send outdated runs too.
-        log_analysis(results, tracking, logged.parent, sibling_group(study.runs[0].manifest))
-        mark_current(logged, inputs)
+        # Or a sync would send outdated runs too.
+        shutil.rmtree(logged / "wandb", ignore_errors=True)
+        log_analysis(results, tracking, logged, sibling_group(study.runs[0].manifest))
+        mark_current(logged, inputs, ())

@@ -15,24 +15,27 @@ from gramprobe.stats.repeats import pool
 from lightning_app.study.design import Run
 
 _LOSS_POINTS = 100
+_SCALE = ("scale", "better", "detail")
 
 
 def training_rows(runs: Sequence[Run]) -> Iterator[Row]:
-    """Curves pooled over the seeds, under `training/`, and the first seed's fill-mask guesses."""
-    curves = defaultdict(list)
+    """Give the curves pooled over the seeds, under `training/`, and the first seed's guesses."""
+    curves, marks = defaultdict(list), {}
     for run in runs:
         for row in [*_loss_rows(run), *read_results(run.folder / "results.csv")]:
             if row["task"] != "fill_mask":
                 point = Estimate(*(row.get(key, nan) for key in ("value", "low", "high", "n")))
                 curves[run.arm, row["task"], row["metric"], row["step"]].append(point)
+                marks[row["task"], row["metric"]] = {k: row[k] for k in _SCALE if k in row}
             elif run.seed == runs[0].seed and row["step"] == run.steps:
                 yield row
     for (arm, task, metric, step), points in curves.items():
         place = {"model": arm, "step": step, "task": f"training/{task}", "metric": metric}
-        yield {**place, **asdict(pool(points))}
+        yield {**place, **marks[task, metric], **asdict(pool(points))}
 
 
 def _loss_rows(run: Run) -> Iterator[Row]:
+    """Give the training loss, averaged over short stretches."""
     with (run.folder / "metrics.csv").open(encoding="utf-8", newline="") as file:
         logged = [row for row in csv.DictReader(file) if row["metric"] == "train/loss"]
     steps = np.array([int(row["step"]) for row in logged])
@@ -43,6 +46,7 @@ def _loss_rows(run: Run) -> Iterator[Row]:
 
 
 def corpus_rows(broken: Run) -> Iterator[Row]:
+    """Give the counts of what the broken arm read and what was changed in it."""
     facts, place = broken.manifest["corpus"], {"model": "broken", "task": "corpus"}
     spoiling = facts["spoiling"]
     for metric in ("sentences", "truncated"):
@@ -60,6 +64,7 @@ def corpus_rows(broken: Run) -> Iterator[Row]:
 
 
 def corpus_words(broken: Run) -> Iterator[Row]:
+    """Give the rule, examples of its work, and a note if sentences were cut."""
     facts = broken.manifest["corpus"]
     rule = broken.cli.datamodule.spoiling.rule
     yield about_row("rule", rule.name, rule.description)

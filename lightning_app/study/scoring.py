@@ -17,7 +17,7 @@ from lightning_app.study.design import ARMS, Run
 def score_runs(
     runs: Sequence[Run], measures: Sequence[Measure], device: str
 ) -> tuple[list[Row], list[Row]]:
-    """Return the result rows and the items."""
+    """Take each measure of each run, and return the result rows and the items."""
     materials, items = runs[0].cli.datamodule.materials, []
     owners: dict[str, Measure] = {}
     taken: dict[str, dict[str, list[list[Row]]]] = defaultdict(lambda: defaultdict(list))
@@ -39,11 +39,12 @@ def _compared(scale: Scale, arms: Mapping[str, list[list[Row]]]) -> Iterator[Row
     """Give one task's figures for each arm, and the differences between arms."""
     for arm, seeds in arms.items():
         yield from ({"model": arm, **row} for row in summary_rows(scale, seeds))
-        first, unscored = seeds[0][0], left_out(seeds[0]).total()
+        first, unscored = seeds[0][0], left_out(seeds[0])
         if "bad" in first or unscored:
             metric = "pairs_left_out" if "bad" in first else "items_left_out"
             place = {"model": arm, "task": first["task"], "detail": scale.description}
-            yield {**place, "metric": metric, "value": unscored}
+            why = " or ".join(unscored) or None
+            yield {**place, "metric": metric, "value": unscored.total(), "text": why}
     further = [("good", arm) for arm in arms if arm not in ARMS]
     for other, arm in (*combinations(ARMS, 2), *further):
         yield {"model": arm, "other": other, **difference_row(scale, arms[arm], arms[other])}

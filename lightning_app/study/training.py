@@ -13,13 +13,15 @@ from tqdm import tqdm
 from gramprobe.errors import UserError
 from gramprobe.lifetime import PARENT
 from gramprobe.messages import announce
+from gramprobe.storage.atomic import write_text
 from lightning_app.slots import Slot
 from lightning_app.stages import StageFailed, failure_message, log_path
 from lightning_app.study.design import Run
+from lightning_app.training.building import build
 
 
 def train_all(runs: Sequence[Run], slots: Sequence[Slot], out: Path) -> None:
-    """When one run fails, or the study is stopped, the others save a checkpoint and stop."""
+    """Train the unfinished runs. If one fails, or the study is stopped, the others save and stop."""
     waiting, free = [run for run in runs if not run.finished], list(slots)
     if not waiting:
         return
@@ -56,11 +58,14 @@ def train_all(runs: Sequence[Run], slots: Sequence[Slot], out: Path) -> None:
 
 
 def _start(run: Run, slot: Slot, out: Path) -> subprocess.Popen[bytes]:
+    """Start `lightning fit` on the run's resolved config, in its share of the machine."""
     environment = {**os.environ, "OMP_NUM_THREADS": str(slot.threads), PARENT: str(os.getpid())}
     if slot.gpus:
         environment["CUDA_VISIBLE_DEVICES"] = ",".join(slot.gpus)
-    command = [sys.executable, "-m", "lightning_app", "fit", *run.arguments]
-    command.append(f"--trainer.devices={len(slot.gpus) or 1}")
+    config = out / "configs" / f"{run.name}.yaml"
+    placed = run.recipe.changed({"trainer.devices": len(slot.gpus) or 1})
+    write_text(config, build("fit", placed).resolved)
+    command = [sys.executable, "-m", "lightning_app", "fit", "--config", str(config)]
     with log_path(out, f"train-{run.name}").open("ab") as log:
         return subprocess.Popen(command, env=environment, stdout=log, stderr=log)
 

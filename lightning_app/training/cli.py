@@ -1,50 +1,49 @@
-"""LightningCLI with a run folder: its manifest, logs, checkpoints and resuming."""
+"""LightningCLI over a recipe: its model, its data and its Trainer."""
 
-import json
-from contextlib import ExitStack
+import inspect
+import tempfile
+from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import yaml
 from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.plugins.io import CheckpointIO
-from lightning.pytorch.utilities import rank_zero_only
 
 from callbacks.checkpoint_io import WholeCheckpointIO
-from callbacks.export import Export
+from callbacks.measure import Measure
 from callbacks.progress import Progress
-from callbacks.run_log import RunLog
-from callbacks.start_checks import StartChecks
 from gramprobe.errors import UserError
-from gramprobe.messages import announce
-from gramprobe.models.checkpoint_files import checkpoints_in, read_checkpoint
-from gramprobe.storage.atomic import write_json, write_text
-from gramprobe.storage.formats import FORMATS
-from gramprobe.storage.hashing import value_hash
-from gramprobe.storage.manifest import (
-    MANIFEST,
-    package_versions,
-    read_manifest,
-    require_same,
-    sole_writer,
-)
-from lightning_app.training.identity import run_identity, sibling_group
-from lightning_app.training.resuming import last_whole_checkpoint, remove_unfinished_files
-from lightning_app.training.tracking import Tracking, finish_tracking, wandb_logger
+from gramprobe.measures.specs import Spec
+from gramprobe.recipes.merging import INHERITED
+from gramprobe.recipes.recipe import Recipe
+from lightning_app.training.identity import run_identity
+from lightning_app.training.tracking import Tracking
 
 _SHORTCUTS = """--config takes a file or a shipped recipe, such as pretrain/broken. Shortcuts:
 --recipe demo|tiny|tiny-modern|paper, --corpus PATH..., --treebank PATH, --steps N, --devices N,
---rule R, --rate P, --paradigms FILE, --pretrained MODEL, --encoding NAME, --json."""
+--rule R, --rate P, --paradigms FILE, --objective masked|causal, --pretrained MODEL,
+--encoding NAME, --json. --measures is a YAML list of further measures to take in training."""
 
 
 class RunCLI(LightningCLI):
-    """Parses a config and builds its model and data. `execute` then runs the subcommand."""
+    """Checks a recipe and builds its model and data. `lightning_app.training.run` runs it.
 
-    def __init__(self, arguments: list[str]) -> None:
+    Attributes:
+        options: The recipe's values, with each class made.
+        measures: The entries of the recipe's `measures`.
+        resolved: The whole config as YAML, which `lightning fit --config` takes.
+    """
+
+    def __init__(self, command: str, recipe: Recipe, questions: Sequence[str] = ()) -> None:
+        self.recipe, self._command, self._questions = recipe, command, questions
+        # The parser would make a user's class itself, and knows no file as a class_path.
+        self.measures: list[Spec] = recipe.get("measures") or []
         parser = {"exit_on_error": False, "epilog": _SHORTCUTS}
         super().__init__(
-            args=arguments,
             save_config_callback=None,
             seed_everything_default=0,
             auto_configure_optimizers=False,
@@ -53,134 +52,115 @@ class RunCLI(LightningCLI):
             | {name: dict(parser) for name in self.subcommands()},
         )
 
+    def setup_parser(self, _: bool, main: dict[str, Any], each: dict[str, Any]) -> None:
+        """Make the parser of the chosen subcommand alone, in a quarter of the time."""
+        chosen = {self._command: self.subcommands()[self._command]}
+        self.subcommands = lambda: chosen  # type: ignore[method-assign]
+        super().setup_parser(True, main, each)
+
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        """Add the keys that a recipe has besides Lightning's."""
         add = parser.add_argument
         add("--name", type=str, default="run", help="The run's name, and its arm in W&B.")
         add("--out", type=str | None, help="The run folder. With none, runs/NAME.")
         add("--wandb", type=Tracking)
 
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        """Check the recipe's values against their types, and fill in the defaults."""
+        values = _settled({key: v for key, v in self.recipe.values.items() if key != "measures"})
+        if self._questions:
+            with tempfile.TemporaryDirectory() as folder:
+                (file := Path(folder) / "recipe.yaml").write_text(yaml.safe_dump(values))
+                parser.parse_args([self._command, "--config", str(file), *self._questions])
+        self.config = parser.parse_object({"subcommand": self._command, self._command: values})
+
     def _parse_ckpt_path(self) -> None:
-        """Lightning would let a checkpoint's hyperparameters override the command line."""
+        """Do nothing, where Lightning would let a checkpoint's hyperparameters override ours."""
 
     def _run_subcommand(self, subcommand: str) -> None:
-        """Left to `execute`."""
+        """Do nothing, so that a recipe can be checked without being run."""
 
     def instantiate_classes(self) -> None:
+        """Make the model, the data and the callbacks, but no Trainer yet."""
         self.config_init = self.parser.instantiate(self.config)
         self.options = self.config_init[self.subcommand]
         self.model, self.datamodule = self.options.model, self.options.get("data")
         self.folder = Path(self.options.out or Path("runs") / self.options.name).expanduser()
         parser = self._parser(self.subcommand)
         self.resolved = parser.dump(self.config[self.subcommand], skip_unset=False)
+        if self.measures:
+            if not hasattr(self.datamodule, "materials"):
+                raise UserError("`measures` are taken of a language model, in pre-training.")
+            self.resolved += yaml.safe_dump({"measures": self.measures}, allow_unicode=True)
+        self.callbacks = _with_measures(as_list(self.options.trainer.callbacks), self.measures)
 
     def identity(self) -> dict[str, Any]:
-        """What makes this run the run that it is. Asking prepares its data."""
+        """Say what makes this run the run that it is. Asking prepares its data."""
         return run_identity(self.resolved, self.model, self.datamodule)
 
-    def execute(self) -> Path:
-        """Run the subcommand, and return the folder that holds its results."""
-        read_manifest(self.folder, "run")  # A wrong folder is refused before the slow part.
-        identity = self.identity()
-        if self.subcommand != "fit":
-            return self._evaluate(identity)
-        with ExitStack() as held:
-            if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
-                held.enter_context(sole_writer(self.folder))
-            self._fit(identity)
-        return self.folder
-
-    def _fit(self, identity: dict[str, Any]) -> None:
-        saved = checkpoints_in(self.folder, rolling=True)
-        stored = read_manifest(self.folder, "run")
-        if stored is None and (saved or (self.folder / "model").exists()):
-            raise UserError(f"{self.folder} holds a model but no {MANIFEST}. Give another --out.")
-        # A run that failed before its first step has nothing to lose.
-        if stored and (stored["finished"] or max(saved, default=0)):
-            require_same(self.folder, stored, identity)
-            lost_model = (
-                _has(_as_list(self.options.trainer.callbacks), Export)
-                and not (self.folder / "model").exists()
-            )
-            if stored["finished"] and not (lost_model and saved):
-                announce(f"{self.folder} is finished already.")
-                return
-        rank_zero_only(remove_unfinished_files)(self.folder)
-        step, checkpoint = last_whole_checkpoint(self.folder)
-        if self.options.ckpt_path:
-            checkpoint = Path(self.options.ckpt_path)
-            step = read_checkpoint(checkpoint)["global_step"]
-        if checkpoint:
-            rank_zero_only(announce)(f"Continuing from {checkpoint}")
-        manifest = {"kind": "run", "format": FORMATS["run"], "name": self.options.name, **identity}
-        manifest |= {"versions": package_versions(), "finished": False}
-        rank_zero_only(write_text)(self.folder / "config.yaml", self.resolved)
-        rank_zero_only(write_json)(self.folder / MANIFEST, manifest)
-        self._call_trainer(self.folder, identity, checkpoint, resumed_at=step)
-        # `max_time` and the like end a run early; the same command then continues it.
-        if self.trainer.global_step >= self.options.trainer.max_steps:
-            rank_zero_only(write_json)(self.folder / MANIFEST, manifest | {"finished": True})
-
-    def _evaluate(self, identity: dict[str, Any]) -> Path:
-        saved = checkpoints_in(self.folder, rolling=True)
-        if not self.options.ckpt_path and not saved:
-            raise UserError(f"{self.folder} has no checkpoint. Train first, or give --ckpt_path.")
-        checkpoint = Path(self.options.ckpt_path or saved[max(saved)])
-        if not checkpoint.is_file():
-            raise UserError(f"{checkpoint}: no such checkpoint. Check the path.")
-        folder = self.folder / str(self.subcommand) / checkpoint.stem
-        batches = self._call_trainer(folder, identity, checkpoint, resumed_at=None)
-        if self.subcommand == "predict":
-            lines = (json.dumps(row, ensure_ascii=False) for batch in batches for row in batch)
-            rank_zero_only(write_text)(folder / "predictions.jsonl", "\n".join([*lines, ""]))
-        return folder
-
-    def _call_trainer(
-        self,
-        folder: Path,
-        identity: dict[str, Any],
-        checkpoint: Path | None,
-        resumed_at: int | None,
-    ) -> Any:
-        name, job, tracking = self.options.name, str(self.subcommand), self.options.wandb
-        loggers: list[Any] = [RunLog(folder, name, resumed_at)]
-        if tracking.mode != "disabled":
-            config = {key: identity.get(key) for key in ("settings", "seeds", "synthetic")}
-            group = sibling_group(identity)
-            loggers.append(wandb_logger(tracking, folder, name, group, config, job))
-        self.trainer = self._trainer_with(loggers, StartChecks(value_hash(identity)))
-        arguments = self._prepare_subcommand_kwargs(job) | {"ckpt_path": checkpoint}
-        if "verbose" in arguments:
-            arguments["verbose"] = False
-        failed = True
-        try:
-            returned = getattr(self.trainer, job)(**arguments)
-            failed = False
-            return returned
-        finally:
-            if tracking.mode != "disabled":
-                finish_tracking(failed)
-
-    def _trainer_with(self, loggers: list[Any], checks: StartChecks) -> Trainer:
+    def trainer_with(self, loggers: list[Any], first_callback: Any) -> Trainer:
+        """Make the recipe's Trainer, with our logs, progress bar and checkpoint files."""
         given = self.options.trainer
-        callbacks, plugins = [checks, *_as_list(given.callbacks)], _as_list(given.plugins)
-        if given.enable_progress_bar is not False and not _has(callbacks, ProgressBar):
+        callbacks, plugins = [first_callback, *self.callbacks], as_list(given.plugins)
+        if given.enable_progress_bar is not False and not has(callbacks, ProgressBar):
             callbacks.append(Progress())
-        if not _has(plugins, CheckpointIO):
+        if not has(plugins, CheckpointIO):
             plugins.append(WholeCheckpointIO())
-        return self.instantiate_trainer(
+        self.trainer = self.instantiate_trainer(
             callbacks=callbacks,
             plugins=plugins,
-            logger=loggers + _as_list(given.logger),
+            logger=loggers + as_list(given.logger),
             default_root_dir=self.folder,
-            enable_checkpointing=given.enable_checkpointing or _has(callbacks, Checkpoint),
+            enable_checkpointing=given.enable_checkpointing or has(callbacks, Checkpoint),
         )
+        return self.trainer
+
+    def subcommand_arguments(self) -> dict[str, Any]:
+        """Give the arguments of the Trainer's method that the subcommand names."""
+        return self._prepare_subcommand_kwargs(self._command)
 
 
-def _as_list(value: Any) -> list[Any]:
+def _with_measures(callbacks: list[Any], specs: Sequence[Spec]) -> list[Any]:
+    """Add a callback for each measure. It replaces one of its name, unless it is a bare name."""
+    taken = {each.measure.name: each for each in callbacks if isinstance(each, Measure)}
+    for spec in specs:
+        callback = Measure(spec)
+        if (same := taken.get(getattr(callback.measure, "name", None))) is None:
+            callbacks = [*callbacks, callback]
+        elif not isinstance(spec, str):
+            callbacks = [callback if each is same else each for each in callbacks]
+    return callbacks
+
+
+def _settled(node: Any) -> Any:
+    """Give a class that replaced another those of the other's arguments that it takes."""
+    if isinstance(node, list):
+        return list(map(_settled, node))
+    if not isinstance(node, Mapping):
+        return node
+    fields = {key: _settled(value) for key, value in node.items()}
+    if inherited := fields.pop(INHERITED, None):
+        kept = {key: v for key, v in inherited.items() if _takes(fields["class_path"], key)}
+        fields["init_args"] = kept | fields.get("init_args", {})
+    return fields
+
+
+def _takes(class_path: str, argument: str) -> bool:
+    module, _, name = class_path.rpartition(".")
+    try:
+        parameters = inspect.signature(getattr(import_module(module), name)).parameters
+    except (ImportError, AttributeError, ValueError):  # The parser finds it, or says why not.
+        return True
+    return argument in parameters or any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+
+
+def as_list(value: Any) -> list[Any]:
+    """Give a Trainer's argument that may be one object, several or a switch as a list."""
     if value is None or isinstance(value, bool):
         return []
     return list(value) if isinstance(value, list) else [value]
 
 
-def _has(items: list[Any], kind: type) -> bool:
+def has(items: list[Any], kind: type) -> bool:
+    """Tell whether one of the items is of this class."""
     return any(isinstance(item, kind) for item in items)

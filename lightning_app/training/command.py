@@ -1,68 +1,69 @@
 """`fit`, `validate`, `test` and `predict`."""
 
-from argparse import ArgumentError
-from pathlib import Path
+from argparse import ArgumentParser
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from gramprobe.collector import uncollected
-from gramprobe.errors import UserError
-from gramprobe.results.files import read_results
+from gramprobe.api import training
+from gramprobe.api.in_memory import PathName
+from gramprobe.recipes.pretraining import Shortcuts
+from gramprobe.recipes.recipe import Recipe
 from gramprobe.results.numbers import with_interval
-from gramprobe.storage.manifest import read_manifest
 from lightning_app.output import note_if_synthetic, print_json, print_table
-from lightning_app.training.arguments import lightning_arguments
-from lightning_app.training.quiet import quiet_libraries
+from lightning_app.training.arguments import recipe_keys
+from lightning_app.training.building import build
 
 if TYPE_CHECKING:
     from lightning_app.training.cli import RunCLI
 
+_SHORTCUTS = [field.name for field in fields(Shortcuts)]
+
 
 def run(command: str, arguments: list[str]) -> dict[str, Any]:
-    cli = parse(command, arguments)  # First: it imports Lightning with the collector paused.
-    from lightning.fabric.utilities.exceptions import MisconfigurationException
-    from lightning.pytorch.utilities import rank_zero_only
-
-    try:
-        folder = cli.execute()
-    except MisconfigurationException as error:
-        raise UserError(str(error)) from None
-    if rank_zero_only.rank:  # type: ignore[attr-defined]
-        return {}
-    result = _last_results(folder)
-    manifest = read_manifest(folder, "run") or {}
-    result |= {"corpus": manifest.get("corpus"), "notes": manifest.get("notes", [])}
-    (print_json if "--json" in arguments else _show)(result)
-    return result
+    """Call the command's function with its flags, and print what it returns."""
+    options, questions = _options(command, arguments)
+    if questions:
+        build(command, _recipe(command, options), questions)
+    result = getattr(training, command)(**options).details
+    if result:  # Only the first rank has one.
+        (print_json if "--json" in arguments else _show)(result)
+    return dict(result)
 
 
 def parse(command: str, arguments: list[str]) -> "RunCLI":
     """Check a command line and build its model and data, without running anything."""
-    translated = lightning_arguments(command, arguments)
-    with uncollected():
-        quiet_libraries()
-        from lightning_app.training.cli import RunCLI
-
-    try:
-        return RunCLI(translated)
-    except ArgumentError as error:
-        hint = f"See the keys with: gramprobe {command} --config RECIPE --print_config"
-        raise UserError(f"{error}\n{hint}") from None
-    except ValueError as error:
-        # The parser wraps what a class's constructor raises.
-        cause = error.__cause__
-        while cause and not isinstance(cause, UserError):
-            cause = cause.__cause__
-        raise cause or UserError(str(error)) from None
+    options, questions = _options(command, arguments)
+    return build(command, _recipe(command, options), questions)
 
 
-def _last_results(folder: Path) -> dict[str, Any]:
-    rows = read_results(folder / "results.csv") if (folder / "results.csv").exists() else []
-    rows = [row for row in rows if row.get("step") == rows[-1].get("step")]
-    synthetic = any(row.get("synthetic") for row in rows)
-    return {"out": str(folder), "results": rows, "synthetic": synthetic}
+def _options(command: str, arguments: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """Give the function's arguments, and the flags that only ask about the recipe."""
+    parser = ArgumentParser(prog=f"gramprobe {command}", add_help=False, allow_abbrev=False)
+    parser.add_argument("-c", "--config", action="append", default=[])
+    parser.add_argument("--corpus", nargs="+", action="extend", type=PathName)
+    parser.add_argument("--json", action="store_true")
+    for name in {"recipe", "out", "ckpt_path", *_SHORTCUTS} - {"corpus"}:
+        parser.add_argument(f"--{name}")
+    known, rest = parser.parse_known_args(arguments)
+    words, questions = [], []
+    while rest:
+        flag = rest[0].partition("=")[0]
+        asks = flag in ("-h", "--help", "--print_config") or flag.endswith(".help")
+        has_value = flag == rest[0] and rest[1:] and not rest[1].startswith("--")
+        (questions if asks else words).extend(rest[: 1 + bool(has_value)])
+        rest = rest[1 + bool(has_value) :]
+    options = {name: value for name, value in vars(known).items() if name != "json"}
+    return options | {"config": [*known.config, *recipe_keys(words)]}, questions
+
+
+def _recipe(command: str, options: dict[str, Any]) -> Recipe:
+    shortcuts = Shortcuts(**{name: options[name] for name in _SHORTCUTS})
+    places = (options[name] for name in ("recipe", "out", "ckpt_path"))
+    return training.training_recipe(command, options["config"], shortcuts, *places)
 
 
 def _show(result: dict[str, Any]) -> None:
+    """Print the last step's figures, and what became of the corpus."""
     if rows := result["results"]:
         print_table(
             f"{rows[0]['model']} at step {rows[0].get('step', 0):,}",

@@ -1,45 +1,101 @@
-"""Which parts of a config decide a run's result."""
+"""What makes a run the run that it is: all of its config, but for what is listed here."""
 
+import inspect
 import json
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import yaml
 
-from datamodules.pretraining.datamodule import PretrainingData
 from gramprobe.storage.hashing import value_hash
-from gramprobe.storage.manifest import LATER_DEFAULTS
+from gramprobe.storage.manifest import FURTHER, LATER_DEFAULTS
 
-# Paths are known by the hashes of their content; the rest changes the speed alone.
-_INCIDENTAL_DATA = {"corpus", "treebank", "tokenizer", "model", "workers", "loader_workers"}
-_INCIDENTAL_DATA |= {"tiny_model", "word2vec", "paradigms"}
-_INCIDENTAL_MODEL = {"pretrained", "compiled"}
-_DECISIVE_TRAINER = ("max_steps", "max_epochs", "precision")
+# These name files, which count by the hashes of their content.
+KNOWN_BY_CONTENT = {
+    *("data.corpus", "data.treebank", "data.tokenizer", "data.paradigms", "model.pretrained"),
+    *("data.model", "data.tiny_model", "data.word2vec"),
+}
+# These change the speed or the logging alone.
+INCIDENTAL = {
+    *("name", "out", "wandb", "ckpt_path", "weights_only"),
+    *("data.workers", "data.loader_workers", "model.compiled"),
+    *("trainer.accelerator", "trainer.strategy", "trainer.devices", "trainer.num_nodes"),
+    *("trainer.max_time", "trainer.benchmark", "trainer.inference_mode", "trainer.profiler"),
+    *("trainer.logger", "trainer.log_every_n_steps", "trainer.enable_autolog_hparams"),
+    *("trainer.enable_progress_bar", "trainer.enable_model_summary", "trainer.detect_anomaly"),
+    *("trainer.default_root_dir", "trainer.num_sanity_val_steps"),
+}
+_INCIDENTAL_CALLBACKS = {
+    *("TrainingLog", "Progress", "Export", "Checkpoints", "FinalCheckpoint"),
+    *("LearningRateMonitor", "DeviceStatsMonitor", "ModelSummary", "RichModelSummary"),
+    *("TQDMProgressBar", "RichProgressBar"),
+}
+# Every stored manifest has these. The trainer's other keys stand under `further`.
+_FIRST_TRAINER_KEYS = ("max_steps", "max_epochs", "precision")
 _SETS_ARMS_APART = {"rule", "rate", "analyser", "twin", "sources", "layer", "agreement"}
+_PRETRAINING = "datamodules.PretrainingData"
 
 
-def _decisive(part: str, settings: dict[str, Any], incidental: set[str]) -> dict[str, Any]:
+def _counted(part: str, values: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value
-        for key, value in settings.items()
-        if key not in incidental and (f"{part}.{key}", value) not in LATER_DEFAULTS.items()
+        for key, value in values.items()
+        if f"{part}.{key}" not in INCIDENTAL | KNOWN_BY_CONTENT
+        and (f"{part}.{key}", value) not in LATER_DEFAULTS.items()
     }
 
 
+def _further(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Give what counts besides the classes' arguments. A trainer's default is left out, so that
+    a later Lightning may add keys."""
+    from lightning.pytorch import Trainer
+
+    defaults = {name: p.default for name, p in inspect.signature(Trainer).parameters.items()}
+    trainer = {
+        key: value
+        for key, value in _counted("trainer", config["trainer"]).items()
+        if key not in _FIRST_TRAINER_KEYS and value != defaults.get(key)
+    }
+    if (config.get("data") or {}).get("class_path") == _PRETRAINING:
+        trainer.pop("accumulate_grad_batches", None)  # Its batch is split, and not repeated.
+    listed = trainer.pop("callbacks", [])
+    callbacks = [
+        callback
+        for callback in (listed if isinstance(listed, list) else [listed])
+        if not _only_logs(callback["class_path"])
+    ]
+    classes = {
+        part: {key: v for key, v in (config.get(part) or {}).items() if key != "init_args"}
+        for part in ("model", "data")
+    }
+    others = {key: value for key, value in config.items() if key not in INCIDENTAL and value != []}
+    return others | classes | {"trainer": trainer | {"callbacks": callbacks}}
+
+
+def _only_logs(class_path: str) -> bool:
+    package, name = class_path.partition(".")[0], class_path.rpartition(".")[2]
+    return package in ("callbacks", "lightning") and name in _INCIDENTAL_CALLBACKS
+
+
 def run_settings(resolved_config: str, datamodule: Any = None) -> dict[str, Any]:
+    """Give the settings that count, from a resolved config."""
+    from datamodules.pretraining.datamodule import PretrainingData
+
     config = yaml.safe_load(resolved_config)
     data = (config.get("data") or {}).get("init_args", {})
     if isinstance(datamodule, PretrainingData):  # What it took from its rule.
         data |= {"rate": datamodule.rate, "agreement": str(datamodule.target)}
-    model = config["model"].get("init_args", {})
     return {
-        "model": _decisive("model", model, _INCIDENTAL_MODEL),
-        "data": _decisive("data", data, _INCIDENTAL_DATA),
-        "trainer": {key: config["trainer"].get(key) for key in _DECISIVE_TRAINER},
+        "model": _counted("model", config["model"].get("init_args", {})),
+        "data": _counted("data", data),
+        "trainer": {key: config["trainer"].get(key) for key in _FIRST_TRAINER_KEYS},
+        FURTHER: _further(config),
     }
 
 
 def run_identity(resolved_config: str, model: Any, data: Any) -> dict[str, Any]:
-    """The settings, input hashes and seeds of a run, and whatever else its data reports."""
+    """Give the settings, input hashes and seeds of a run, and whatever else its data reports."""
     identity = data.provenance() if hasattr(data, "provenance") else {}
     if hasattr(model, "provenance"):
         identity["inputs"] = identity.get("inputs", {}) | model.provenance()
@@ -49,9 +105,18 @@ def run_identity(resolved_config: str, model: Any, data: Any) -> dict[str, Any]:
     return dict(json.loads(json.dumps(identity)))  # As it will read back from the manifest.
 
 
-def sibling_group(identity: dict[str, Any]) -> str:
-    """A name that runs share when they differ only in their arm or their seed."""
-    settings = identity["settings"]
+def completed(manifest: Mapping[str, Any], run: Path) -> dict[str, Any]:
+    """Give a manifest that has no `further` settings those of the run's own `config.yaml`."""
+    settings, config = manifest.get("settings", {}), run / "config.yaml"
+    if FURTHER in settings or not config.exists():
+        return dict(manifest)
+    further = _further(yaml.safe_load(config.read_text("utf-8")))
+    return {**manifest, "settings": {**settings, FURTHER: further}}
+
+
+def sibling_group(identity: Mapping[str, Any]) -> str:
+    """Give a name that runs share when they differ only in their arm or their seed."""
+    settings = {key: value for key, value in identity["settings"].items() if key != FURTHER}
     data = {key: v for key, v in settings["data"].items() if key not in _SETS_ARMS_APART}
     shared = [identity.get("inputs", {}).get("corpus"), {**settings, "data": data}]
     return f"siblings-{value_hash(shared)[:8]}"

@@ -1,7 +1,6 @@
 """A search that resumes, and that several processes can share."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,40 +10,36 @@ from filelock import FileLock
 from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
+from gramprobe.api.tune import SearchOrder
 from gramprobe.errors import Diverged, UserError
 from gramprobe.messages import announce
-from gramprobe.results.files import write_table
+from gramprobe.results.files import write_results, write_table
+from gramprobe.results.items import write_items
+from gramprobe.results.result import Result
 from gramprobe.storage.atomic import write_text
 from gramprobe.storage.formats import FORMATS, check_format
 from gramprobe.storage.hashing import text_number, value_hash
 from gramprobe.storage.manifest import require_same
-from lightning_app.training.command import parse
+from lightning_app.training.building import build
 from lightning_app.tuning.space import Space, load_space
 from lightning_app.tuning.trial import run_trial
 
 
-def search(
-    arguments: Sequence[str],
-    space_file: str | None,
-    trials: int,
-    out: Path,
-    storage: str | None,
-    name: str,
-) -> dict[str, Any]:
-    """Run until the study has `trials` ended trials, whichever processes ran them."""
+def search(order: SearchOrder) -> Result:
+    """Run until the study has its number of ended trials, whichever processes ran them."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    cli = parse("fit", list(arguments))
-    space = load_space(space_file, cli.model)
+    out, trials, cli = order.out, order.trials, build("fit", order.recipe)
+    space = load_space(order.space, cli, order.encoding)
     identity = cli.identity()
     identity = {key: identity.get(key) for key in ("settings", "inputs", "seeds")}
     identity["settings"] |= {"space": value_hash(asdict(space))}
-    study = _open(out, storage, name, space, identity)
+    study = _open(out, order.storage, order.name, space, identity)
 
     def objective(trial: optuna.Trial) -> float:
         # One seed would repeat the first trials after a resume, and in every process.
         seed = text_number(f"{cli.options.seed_everything} {trial.number}") % 2**32
         study.sampler = optuna.samplers.TPESampler(seed=seed)
-        return run_trial(trial, space, arguments, out)
+        return run_trial(trial, space, order.recipe, out)
 
     while (ended := sum(_outcome(trial) in _ENDED for trial in study.get_trials(False))) < trials:
         announce(f"Trial {ended + 1} of {trials}")
@@ -57,7 +52,7 @@ _ENDED = ("complete", "pruned", "diverged")
 
 
 def _outcome(trial: Any) -> str:
-    """An interrupted trial is `fail` or `running`, and another takes its place."""
+    """Say how a trial ended. An interrupted one is `fail` or `running`, and another replaces it."""
     return "diverged" if trial.user_attrs.get("diverged") else str(trial.state.name.lower())
 
 
@@ -84,14 +79,24 @@ def _open(out: Path, storage: str | None, name: str, space: Space, identity: dic
     return study
 
 
-def _write(study: Any, space: Space, out: Path) -> dict[str, Any]:
-    trials = study.get_trials(False)
-    rows = ([t.number, _outcome(t), t.value, *map(t.params.get, space.keys)] for t in trials)
-    write_table(out / "trials.csv", ["trial", "outcome", space.metric, *space.keys], rows)
-    best = None
-    if any(trial.state == TrialState.COMPLETE for trial in trials):
-        trial = study.best_trial
-        write_text(out / "best.yaml", trial.user_attrs["config"])
-        best = {"trial": trial.number, "value": trial.value, "keys": trial.params}
-        best["config"] = str(out / "best.yaml")
-    return {"metric": space.metric, "trials": dict(Counter(map(_outcome, trials))), "best": best}
+def _write(study: Any, space: Space, out: Path) -> Result:
+    """Write the trials, and the best one's config."""
+    trials, best, rows = study.get_trials(False), None, []
+    cells = [[t.number, _outcome(t), t.value, *map(t.params.get, space.keys)] for t in trials]
+    place = {"model": "search", "task": space.metric}
+    items = [
+        {**place, **dict(zip(("item", "outcome", "score", *space.keys), own, strict=True))}
+        for own in cells
+    ]
+    with FileLock(out / ".lock"):
+        write_table(out / "trials.csv", ["trial", "outcome", space.metric, *space.keys], cells)
+        write_items(out, items)
+        if complete := sum(trial.state == TrialState.COMPLETE for trial in trials):
+            trial = study.best_trial
+            write_text(out / "best.yaml", trial.user_attrs["config"])
+            best = {"trial": trial.number, "value": trial.value, "keys": trial.params}
+            best["config"] = str(out / "best.yaml")
+            rows = [{**place, "metric": "best", "value": trial.value, "n": complete}]
+            write_results(out / "results.csv", rows)
+    details = {"metric": space.metric, "trials": dict(Counter(map(_outcome, trials))), "best": best}
+    return Result(rows, items, details, folder=out.resolve())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from gramprobe.errors import UserError
-from gramprobe.recipes import load_recipes
+from gramprobe.recipes.files import load_recipes
 
 _DEFAULTS = {
     "RHProbe": "search/rh",
@@ -15,11 +15,14 @@ _DEFAULTS = {
 
 @dataclass(frozen=True)
 class Space:
+    """The keys to vary, each with its range or choices, and the metric to judge by."""
+
     metric: str
     direction: Literal["minimize", "maximize"]
     keys: dict[str, Any]
 
     def suggest(self, trial: Any) -> dict[str, Any]:
+        """Ask an Optuna trial for a value of each key."""
         values = {}
         for key, spec in self.keys.items():
             if isinstance(spec, list):
@@ -31,15 +34,14 @@ class Space:
         return values
 
 
-def load_space(name: str | None, model: Any) -> Space:
-    """A user's file, or the shipped space for this kind of model. A file may leave out what the
-    shipped one says."""
-    shipped = _DEFAULTS.get(type(model).__name__)
-    given = {
-        key: v
-        for recipe in load_recipes([*filter(None, (shipped, name))])
-        for key, v in recipe.items()
-    }
+def load_space(name: str | None, cli: Any, encoding: str | None = None) -> Space:
+    """Read a user's file over the shipped space for the recipe's kind of model."""
+    shipped = _DEFAULTS.get(type(cli.model).__name__)
+    given = load_recipes([shipped])[0] if shipped else {}
+    if getattr(cli.datamodule, "objective", None) == "causal":
+        given.get("keys", {}).pop("data.mask_rate", None)  # It masks nothing.
+    for recipe in load_recipes([name] if name else [], encoding):
+        given |= recipe
     if given.keys() != {"metric", "direction", "keys"} or given["direction"] not in (
         "minimize",
         "maximize",

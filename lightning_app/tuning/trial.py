@@ -1,15 +1,16 @@
 """One trial: a `lightning fit` run whose metric goes to Optuna as it is logged."""
 
-import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import optuna
 from lightning.pytorch.loggers.logger import DummyLogger
 
 from gramprobe.errors import Diverged, UserError
-from lightning_app.training.command import parse
+from gramprobe.recipes.recipe import Recipe
+from lightning_app.training.building import build
+from lightning_app.training.run import execute
 from lightning_app.tuning.space import Space
 
 
@@ -34,21 +35,16 @@ class _Reporter(DummyLogger):
                 raise optuna.TrialPruned
 
 
-def run_trial(trial: optuna.Trial, space: Space, arguments: Sequence[str], out: Path) -> float:
-    """Return the metric's best value in the run."""
-    values = [
-        f"--{key}={json.dumps(v) if not isinstance(v, str) else v}"
-        for key, v in space.suggest(trial).items()
-    ]
-    trial.set_user_attr("config", parse("fit", [*arguments, *values]).resolved)
-    own = [f"--out={out / 'trials' / str(trial.number)}", f"--name=trial-{trial.number}"]
-    cli = parse(
-        "fit",
-        [*arguments, *values, *own, "--trainer.devices=1", "--trainer.enable_progress_bar=false"],
-    )
+def run_trial(trial: optuna.Trial, space: Space, recipe: Recipe, out: Path) -> float:
+    """Train the recipe with the trial's values, and return the metric's best value in the run."""
+    recipe = recipe.changed(space.suggest(trial))
+    trial.set_user_attr("config", build("fit", recipe).resolved)
+    own = {"out": out / "trials" / str(trial.number), "name": f"trial-{trial.number}"}
+    alone = {"trainer.devices": 1, "trainer.enable_progress_bar": False}
+    cli = build("fit", recipe.changed(own, alone))
     cli.options.trainer.logger = reporter = _Reporter(trial, space.metric)
     try:
-        cli.execute()
+        execute(cli)
     except Diverged:
         trial.set_user_attr("diverged", True)
         raise

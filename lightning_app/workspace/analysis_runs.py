@@ -17,6 +17,7 @@ _FURTHER = ("level/", "causal/", "cka/", "dose/")
 
 
 def log_analysis(results: Results, tracking: Tracking, folder: Path, group: str) -> None:
+    """Log each arm's probes by step and by layer, its overlaps and its causal figures."""
     folder.mkdir(parents=True, exist_ok=True)
     for arm in results.distinct("model", "above_untrained"):
         config = {"synthetic": results.synthetic}

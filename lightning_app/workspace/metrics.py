@@ -8,4 +8,5 @@ BY_LAYER = ("layer_accuracy", "layer_top_size", "layer_control_top_size")
 
 
 def probe_metric(metric: str, task: str) -> str:
+    """Give the name under which a probe's metric is logged."""
     return f"probe_{metric}/{task}"

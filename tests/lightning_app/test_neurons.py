@@ -38,7 +38,7 @@ def analysed(tmp_path_factory):
         subjects.append(
             Subject(name, 0, [Activations(file, {str(n): n for n in range(1600)}, 4, 100)], True)
         )
-    probed = probe_task(StackTrainer(["--data.seeds=3"], "cpu"), task, subjects, 0.2)
+    probed = probe_task(StackTrainer({"data.seeds": 3}, "cpu"), task, subjects, 0.2)
     rows = with_corrected_tests(list(task_rows(task, probed, 0.2, False)))
     sets = {subject: {"t": probed[subject].sets(0.2)} for subject in subjects}
     return Results([*rows, *overlap_rows(*subjects, sets)]), sets[subjects[0]]["t"][0]

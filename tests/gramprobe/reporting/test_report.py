@@ -3,7 +3,8 @@ import csv
 import pytest
 
 from datamodules import UserError
-from gramprobe.reporting.verdict import judge, verdict
+from gramprobe.findings.effects import judge
+from gramprobe.findings.verdict import verdict
 from gramprobe.results.about import about_row
 from gramprobe.results.files import write_results
 from gramprobe.results.query import Results
@@ -20,6 +21,7 @@ def comparison(effect, half, p, noise=0.005, n=500, good=0.7):
             row(arm, "accuracy", good + by)
             for arm, by in (("good", 0), ("broken", effect), ("twin", noise))
         ),
+        row("good", "baseline", 0.5),
         row("broken", "accuracy_difference", effect, other="good", p=p),
         row("twin", "accuracy_difference", noise, other="good", p=0.5),
     ]

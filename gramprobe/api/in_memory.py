@@ -1,0 +1,84 @@
+"""A corpus, pairs or a model that a notebook holds, as the files that a run's config can name."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gramprobe.api.checks import as_strings
+from gramprobe.api.models import Model, on_disk
+from gramprobe.api.tables import is_frame, records, text_rows
+from gramprobe.errors import UserError
+from gramprobe.measures.pairs import given_pairs
+from gramprobe.storage.cache import cached_folder
+
+_MOST_PATHS_MISTYPED = 20
+
+
+class PathName(str):
+    """Text that is known to name files, as a flag's does. A `Path` would respell `hf:` names."""
+
+
+def corpus_paths(corpus: Any) -> list[str] | None:
+    """Give the paths of a corpus. Sentences in a list or a DataFrame get a file in the cache."""
+    if corpus is None or isinstance(corpus, str | Path):
+        return as_strings(corpus) or None
+    entries = corpus if is_frame(corpus) else list(corpus)
+    if not is_frame(corpus) and entries and not _are_sentences(entries):
+        return as_strings(entries)
+    return [_cached("corpus.txt", [row["text"] for row in text_rows(entries)])]
+
+
+def _are_sentences(entries: list[Any]) -> bool:
+    """Tell sentences from paths. A few that name no file are mistyped paths, unless they have spaces."""
+    if any(isinstance(entry, Path | PathName) for entry in entries):
+        return False
+    first = list(map(str, entries[: _MOST_PATHS_MISTYPED + 1]))
+    if any(map(_names_files, first)):
+        return False
+    return len(first) > _MOST_PATHS_MISTYPED or all(" " in e and "/" not in e for e in first)
+
+
+def _names_files(entry: str) -> bool:
+    try:
+        return entry.startswith("hf:") or (bool(entry.strip(".")) and Path(entry).exists())
+    except (OSError, ValueError):  # A paragraph is too long for a file's name.
+        return False
+
+
+def pair_paths(pairs: Any) -> list[str]:
+    """Give the paths of files of pairs. Pairs in a list or a DataFrame get a file in the cache."""
+    if pairs is None or isinstance(pairs, str | Path):
+        return as_strings(pairs)
+    entries = records(pairs) if is_frame(pairs) else list(pairs)
+    if all(isinstance(entry, str | Path) for entry in entries):
+        return as_strings(entries)
+    rows = [{"good": p.good.text, "bad": p.bad.text, **p.columns} for p in given_pairs(entries)]
+    return [_cached("given.jsonl", [json.dumps(row, default=str) for row in rows])]
+
+
+def _cached(name: str, lines: list[str]) -> str:
+    def write(folder: Path) -> None:
+        (folder / name).write_text("\n".join([*lines, ""]), "utf-8")
+
+    return str(cached_folder("given", [name, lines], write) / name)
+
+
+@contextmanager
+def model_path(model: Model | None) -> Iterator[str | None]:
+    """Yield a name or a path for the model, if there is one."""
+    with on_disk({} if model is None else {"model": model}) as sources:
+        yield sources.get("model")
+
+
+def measure_specs(measures: Any) -> dict[str, Any]:
+    """Give the change to a recipe that adds these measures."""
+    specs = [measures] if isinstance(measures, str | Mapping) else measures or []
+    if not isinstance(specs, list | tuple) or not all(isinstance(s, str | Mapping) for s in specs):
+        raise UserError(
+            "`measures` lists names and mappings, as a recipe does. Training runs in other "
+            "processes, so save a class of your own in a file, and give "
+            "{'class_path': 'FILE.py:CLASS'}."
+        )
+    return {"measures+": specs} if specs else {}

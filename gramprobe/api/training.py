@@ -1,0 +1,206 @@
+"""`gp.fit`, `gp.validate`, `gp.test` and `gp.predict`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gramprobe.api.in_memory import corpus_paths, measure_specs, model_path
+from gramprobe.api.jobs import carry_out
+from gramprobe.api.models import Model
+from gramprobe.api.public import public
+from gramprobe.recipes.files import load_recipes, size_recipe
+from gramprobe.recipes.pretraining import Shortcuts
+from gramprobe.recipes.recipe import Config, Recipe, files_and_changes
+from gramprobe.results.result import Result
+
+
+@dataclass(frozen=True)
+class Training:
+    """The job of one of Lightning's four subcommands."""
+
+    command: str
+    recipe: Recipe
+
+
+@public
+def fit(
+    config: Config,
+    *,
+    out: str | Path | None = None,
+    recipe: str | Path | None = None,
+    corpus: Any = None,
+    treebank: str | Path | None = None,
+    rule: str | Path | None = None,
+    rate: float | None = None,
+    paradigms: str | Path | None = None,
+    objective: str | None = None,
+    pretrained: Model | None = None,
+    measures: Any = None,
+    steps: int | None = None,
+    devices: int | str | None = None,
+    ckpt_path: str | Path | None = None,
+    encoding: str | None = None,
+) -> Result:
+    """Train a recipe, or continue its run. The summary has each measure at each step that took it.
+
+    Args:
+        config: A shipped recipe such as `pretrain/broken`, a YAML file, a mapping of keys such as
+            `{"model.layers": 4}`, or a list of those. Mappings apply last.
+        out: The run folder. With none, `runs/NAME`.
+        recipe: The size: `demo`, `tiny`, `tiny-modern`, `paper` or a YAML file.
+        corpus: Paths, or sentences in a list or a DataFrame. With none, a synthetic corpus.
+        treebank: A treebank, for the agreement test or for a probe.
+        rule: A shipped spoiling rule or a YAML file. It never changes the text of good or twin.
+        rate: The share of eligible words to spoil. With none, the rule's own.
+        paradigms: A UniMorph table, for a CoNLL-U corpus.
+        objective: `masked`, or `causal` for a left-to-right model.
+        pretrained: A model to continue from.
+        measures: Further measures to take in training, as a recipe's `measures` lists them.
+        steps: Training steps. With none, the recipe's.
+        devices: How many devices to train on.
+        ckpt_path: A checkpoint to continue from. With none, the run's last.
+        encoding: That of the files which are not Unicode, where the guess is wrong.
+
+    Example:
+        >>> small = {"data.held_out": 20, "wandb.mode": "disabled"}
+        >>> result = gp.fit(["pretrain/good", small], steps=1, out="good")
+        >>> result.summary.query("metric == 'pppl'")["step"].tolist()
+        [0, 1]
+    """
+    with model_path(pretrained) as start:
+        shortcuts = Shortcuts(
+            corpus_paths(corpus),
+            treebank,
+            encoding,
+            rule,
+            rate,
+            paradigms,
+            objective,
+            start,
+            steps,
+            devices,
+        )
+        chosen = training_recipe("fit", config, shortcuts, recipe, out, ckpt_path)
+        return carry_out("training", Training("fit", chosen.changed(measure_specs(measures))))
+
+
+@public
+def validate(
+    config: Config = None,
+    *,
+    out: str | Path | None = None,
+    ckpt_path: str | Path | None = None,
+    measures: Any = None,
+    **shortcuts: Any,
+) -> Result:
+    """Measure a run's checkpoint on its validation data, with the run's own model and data.
+
+    Args:
+        config: Changes to the run's recipe, as for `fit`.
+        out: The run folder. With none, that of the checkpoint or of the recipe.
+        ckpt_path: The checkpoint. With none, the run's last.
+        measures: Further measures to take, as for `fit`.
+        shortcuts: Any other argument of `fit`, such as another `treebank`.
+
+    Example:
+        >>> gp.validate(out=run).folder.parent.name
+        'validate'
+    """
+    return _evaluate("validate", config, out, ckpt_path, measures, **shortcuts)
+
+
+@public
+def test(
+    config: Config = None,
+    *,
+    out: str | Path | None = None,
+    ckpt_path: str | Path | None = None,
+    measures: Any = None,
+    **shortcuts: Any,
+) -> Result:
+    """Measure a run's checkpoint on its test data, with the run's own model and data.
+
+    Args:
+        config: Changes to the run's recipe, as for `fit`.
+        out: The run folder. With none, that of the checkpoint or of the recipe.
+        ckpt_path: The checkpoint. With none, the run's last.
+        measures: Further measures to take, as for `fit`.
+        shortcuts: Any other argument of `fit`, such as another `treebank`.
+
+    Example:
+        >>> sorted(set(gp.test(out=run).items["task"]))
+        ['agreement', 'held_out']
+    """
+    return _evaluate("test", config, out, ckpt_path, measures, **shortcuts)
+
+
+test.__test__ = False  # type: ignore[attr-defined]  # Or pytest would run it wherever it is imported.
+
+
+@public
+def predict(
+    config: Config = None,
+    *,
+    out: str | Path | None = None,
+    ckpt_path: str | Path | None = None,
+    **shortcuts: Any,
+) -> Result:
+    """Write a checkpoint's predictions into `predictions.jsonl`, and give them as the items.
+
+    Args:
+        config: Changes to the run's recipe, as for `fit`.
+        out: The run folder. With none, that of the checkpoint or of the recipe.
+        ckpt_path: The checkpoint. With none, the run's last.
+        shortcuts: Any other argument of `fit`, such as another `treebank`.
+
+    Example:
+        >>> {"token", "guess", "probability"} <= set(gp.predict(out=run).items)
+        True
+    """
+    return _evaluate("predict", config, out, ckpt_path, None, **shortcuts)
+
+
+def _evaluate(
+    command: str,
+    config: Config,
+    out: str | Path | None,
+    ckpt_path: str | Path | None,
+    measures: Any,
+    recipe: str | Path | None = None,
+    corpus: Any = None,
+    **others: Any,
+) -> Result:
+    shortcuts = Shortcuts(corpus_paths(corpus), **others)
+    chosen = training_recipe(command, config, shortcuts, recipe, out, ckpt_path)
+    return carry_out("training", Training(command, chosen.changed(measure_specs(measures))))
+
+
+def training_recipe(
+    command: str,
+    config: Config,
+    shortcuts: Shortcuts,
+    size: str | Path | None = None,
+    out: str | Path | None = None,
+    ckpt_path: str | Path | None = None,
+) -> Recipe:
+    """Apply the files, the size, the shortcuts and the single keys, each over those before it."""
+    files, changes = files_and_changes(config)
+    files += [size_recipe(str(size))] if size else []
+    recipe = Recipe.load(files, shortcuts.encoding)
+    run = _run_folder(recipe.given({"out": out}).changed(*changes), ckpt_path)
+    if command != "fit" and run and (run / "config.yaml").exists():
+        # A checkpoint is measured with the model and the data of its own run.
+        stored = Recipe.load([str(run / "config.yaml")]).changed({"ckpt_path": None})
+        own = ("name", "seed_everything", "model", "data")
+        given = stored.changed(*load_recipes(files, shortcuts.encoding)).values
+        recipe = Recipe({**given, **{k: v for k, v in stored.values.items() if k in own}})
+        out = out or run
+    return shortcuts.over(recipe).given({"out": out, "ckpt_path": ckpt_path}).changed(*changes)
+
+
+def _run_folder(recipe: Recipe, checkpoint: str | Path | None) -> Path | None:
+    if checkpoint and Path(checkpoint).resolve().parent.name == "checkpoints":
+        return Path(checkpoint).resolve().parent.parent
+    if folder := recipe.get("out"):
+        return Path(str(folder)).expanduser()
+    return Path("runs") / str(recipe.get("name")) if recipe.get("name") else None

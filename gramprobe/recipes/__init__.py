@@ -1,0 +1,1 @@
+"""The settings of a training run: YAML recipes, and changes to them."""

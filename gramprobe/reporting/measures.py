@@ -1,0 +1,138 @@
+"""Every measure's curve and final figure, drawn from what its rows say about it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from gramprobe.reporting.drawing import add_legend, baseline, curve, look, panels
+from gramprobe.reporting.parts import Figure, Table
+from gramprobe.results.files import Row
+from gramprobe.results.numbers import number, with_interval
+from gramprobe.results.query import Results
+from gramprobe.results.scales import Scale
+
+_PANELS_IN_A_FIGURE = 12
+# Users' papers include these two figures by these names.
+_FILE_NAMES = {"agreement": "agreement", "held_out": "pppl"}
+
+
+def curves_of(results: Results, task: str, metric: str) -> dict[str, list[Row]]:
+    """Give each model's rows over training. A study keeps them apart from its final scores."""
+    is_study = bool(results.select("loss", task="training/train"))
+    rows = results.select(metric, task=f"training/{task}" if is_study else task)
+    models = dict.fromkeys(row["model"] for row in rows if "step" in row)
+    return {model: [row for row in rows if row["model"] == model] for model in models}
+
+
+def measure_curves(results: Results) -> Iterator[Figure]:
+    """Draw a figure for each measure that was taken at several steps, with a panel for each task."""
+    measures: dict[str, list[str]] = {}
+    for task, scale in sorted(results.scales.items(), key=lambda each: each[0] != "agreement"):
+        if any(rows[1:] for rows in curves_of(results, task, scale.metric).values()):
+            measures.setdefault(task.rpartition("/")[0] + "/" if "/" in task else task, []).append(
+                task
+            )
+    taken: set[str] = set()
+    for measure, tasks in measures.items():
+        for start in range(0, len(tasks), _PANELS_IN_A_FIGURE):
+            name = (
+                _FILE_NAMES.get(measure) or re.sub(r"[\W_]+", "_", measure).strip("_")[:60].lower()
+            )
+            while name in taken or (name in _FILE_NAMES.values() and measure not in _FILE_NAMES):
+                name += "_more"
+            taken.add(name)
+            yield _over_training(results, name, tasks[start : start + _PANELS_IN_A_FIGURE])
+
+
+def _over_training(results: Results, name: str, tasks: list[str]) -> Figure:
+    figure, all_axes = panels(len(tasks), height=2.3 if tasks[1:] else 3)
+    has_baseline = [_draw(axes, results, task) for axes, task in zip(all_axes, tasks, strict=True)]
+    add_legend(figure)
+    scale = results.scales[tasks[0]]
+    caption = (
+        f"{'Higher' if scale.higher_is_better else 'Lower'} is better, and "
+        f"{'the dashed line is the measure’s' if any(has_baseline) else 'good is the'} baseline. "
+        "Bands are 95% intervals over a fixed sample of items, which all models share, so a paired "
+        "difference can be clear where the bands overlap."
+    ) + " Step 0 is off the scale." * (scale.kind == "log")
+    title = tasks[0].rpartition("/")[0] if tasks[1:] else _title(tasks[0], scale)
+    return Figure(f"{name}_over_training", f"{title} over training", caption, figure)
+
+
+def _draw(axes: Any, results: Results, task: str) -> bool:
+    """Draw one task's curves, and tell whether it has a baseline."""
+    scale = results.scales[task]
+    curves = curves_of(results, task, scale.metric)
+    for model, rows in curves.items():
+        shown = (rows[1:] or rows) if scale.kind == "log" else rows
+        curve(axes, shown, "step", model, **look(model, list(curves)))
+    blind = next(iter(curves_of(results, task, "baseline").values()), [{}])[-1].get("value")
+    baseline(axes, blind, "baseline")
+    label = "per subword" if scale.metric == "pppl" else scale.metric
+    axes.set(xlabel="step", ylabel=label, title=_title(task, scale))
+    if scale.kind == "log":
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in "2357" else "")
+    return blind is not None
+
+
+def _title(task: str, scale: Scale) -> str:
+    if text := scale.description:
+        return text[0].upper() + text[1:]
+    return task.rpartition("/")[2]
+
+
+def final_scores(results: Results) -> Iterator[Table]:
+    """Give each measure's last figure: perplexity, then the tests of pairs, then any others."""
+    scales = results.scales
+    per_word = [t for t, s in scales.items() if results.select(f"{s.metric}_per_word", task=t)]
+    if per_word:
+        yield _perplexity(results, per_word[0])
+    rest = {task: scale for task, scale in scales.items() if task not in per_word[:1]}
+    tests = [
+        task
+        for task, scale in rest.items()
+        if scale.metric == "accuracy" and results.select("baseline", task=task)
+    ]
+    if tests:
+        caption = (
+            "The share of items on which the grammatical member scores higher, with 95% intervals. "
+            "The baseline knows only the frequencies of subwords."
+        )
+        header = ["test", "model", "accuracy", "baseline", "sentences"]
+        yield Table("agreement", "Agreement", caption, header, _last_rows(results, tests))
+    if rows := _last_rows(results, [task for task in rest if task not in tests]):
+        caption = "Each measure's mean over its items, with a 95% interval, beside its baseline."
+        header = ["measure", "model", "score", "baseline", "items"]
+        yield Table("measures", "Further measures", caption, header, rows)
+
+
+def _perplexity(results: Results, task: str) -> Table:
+    scale = results.scales[task]
+    metrics = (scale.metric, f"{scale.metric}_per_word")
+    rows = [
+        [model, *(with_interval(results.last(m, model=model, task=task), 2) for m in metrics)]
+        for model in results.distinct("model", scale.metric, task=task)
+    ]
+    count = (results.last(scale.metric, task=task) or {}).get("n", 0)
+    sentences = "unspoiled held-out sentences" if task == "held_out" else "sentences"
+    caption = f"On {count:,} {sentences}, with 95% intervals. Lower is better."
+    header = ["model", "per subword", "per word"]
+    return Table("pseudo_perplexity", _title(task, scale), caption, header, rows)
+
+
+def _last_rows(results: Results, tasks: list[str]) -> list[list[str]]:
+    return [
+        [
+            scale.description or task,
+            model,
+            with_interval(row),
+            number(results.value("baseline", model=model, task=task)),
+            number(row.get("n")),
+        ]
+        for task in tasks
+        for scale in [results.scales[task]]
+        for model in results.distinct("model", scale.metric, task=task)
+        if (row := results.last(scale.metric, model=model, task=task))
+    ]

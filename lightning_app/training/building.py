@@ -1,0 +1,56 @@
+"""From a recipe to a run that is ready to execute."""
+
+from argparse import ArgumentError
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gramprobe.collector import uncollected
+from gramprobe.errors import UserError
+from gramprobe.interventions.inflect.rules import find_rule
+from gramprobe.measures.specs import build_measures
+from gramprobe.measures.target import Target
+from gramprobe.messages import caution
+from gramprobe.recipes.pretraining import is_unchanged_arm
+from gramprobe.recipes.recipe import Recipe
+from lightning_app.training.quiet import quiet_libraries
+
+if TYPE_CHECKING:
+    from lightning_app.training.cli import RunCLI
+
+
+def build(command: str, recipe: Recipe, questions: Sequence[str] = ()) -> "RunCLI":
+    """Check a recipe and make its model and data, without running anything.
+
+    `questions` are flags such as `--help`, which print their answer and exit.
+    """
+    recipe = _true_to_label(recipe)
+    build_measures(recipe.get("measures") or [])  # A mistake there needs no Lightning to see.
+    with uncollected():
+        quiet_libraries()
+        from lightning_app.training.cli import RunCLI
+
+    try:
+        return RunCLI(command, recipe, questions)
+    except ArgumentError as error:
+        hint = f"See the keys with: gramprobe {command} --config RECIPE --print_config"
+        raise UserError(f"{error}\n{hint}") from None
+    except ValueError as error:
+        # The parser wraps what a class's constructor raises.
+        cause = error.__cause__
+        while cause and not isinstance(cause, UserError):
+            cause = cause.__cause__
+        raise cause or UserError(str(error)) from None
+
+
+def _true_to_label(recipe: Recipe) -> Recipe:
+    """Keep a rule away from the text of good and twin. It still chooses their agreement test."""
+    if not (rule := recipe.get("data.rule")) or not is_unchanged_arm(recipe):
+        return recipe
+    target = recipe.get("data.agreement") or Target.of(
+        find_rule(str(rule), recipe.get("data.encoding"))
+    )
+    caution(
+        f"The good arm and its twin read the corpus as it is, so the rule {rule} only chooses "
+        "their agreement test. To spoil the text, use --config pretrain/broken."
+    )
+    return recipe.changed({"data.rule": None, "data.agreement": str(target)})

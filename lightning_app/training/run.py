@@ -1,0 +1,178 @@
+"""Run a built recipe in its folder: the manifest, the logs, the checkpoints and resuming."""
+
+import json
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.utilities import rank_zero_only
+
+from callbacks.export import Export
+from callbacks.measure import Measure
+from callbacks.run_log import RunLog
+from callbacks.start_checks import StartChecks
+from gramprobe.errors import UserError
+from gramprobe.measures.specs import fingerprint
+from gramprobe.messages import announce
+from gramprobe.models.checkpoint_files import checkpoints_in, read_checkpoint
+from gramprobe.results.items import ITEMS
+from gramprobe.storage.atomic import write_json, write_text
+from gramprobe.storage.formats import FORMATS
+from gramprobe.storage.hashing import file_hash, value_hash
+from gramprobe.storage.manifest import (
+    MANIFEST,
+    package_versions,
+    read_manifest,
+    require_same,
+    sole_writer,
+)
+from gramprobe.storage.seals import altered, seal
+from lightning_app.training.cli import RunCLI, has
+from lightning_app.training.identity import completed, sibling_group
+from lightning_app.training.resuming import last_whole_checkpoint, remove_unfinished_files
+from lightning_app.training.tracking import finish_tracking, wandb_logger
+
+_LOGS = ("results.csv", "metrics.csv", ITEMS)
+
+
+def is_first_rank() -> bool:
+    """Tell whether this process is the one that writes the run's files."""
+    return bool(rank_zero_only.rank == 0)  # type: ignore[attr-defined]
+
+
+def execute(cli: RunCLI) -> Path:
+    """Run the subcommand, and return the folder that holds its results."""
+    read_manifest(cli.folder, "run")  # A wrong folder is refused before the slow part.
+    identity = cli.identity()
+    try:
+        if cli.subcommand != "fit":
+            return _evaluate(cli, identity)
+        _prepare_measures(cli)
+        with _lock(cli.folder):
+            _fit(cli, identity)
+    except MisconfigurationException as error:
+        raise UserError(str(error)) from None
+    return cli.folder
+
+
+def require_whole_logs(run: Path) -> None:
+    """Refuse a finished run whose logs are no longer those that it wrote."""
+    if damaged := altered(run, _LOGS):
+        raise UserError(
+            f"{damaged[0]} has been cut short or changed since its run finished. Restore it, or "
+            f"delete {run} to train that run again."
+        )
+
+
+def _lock(folder: Path) -> AbstractContextManager[None]:
+    return sole_writer(folder) if is_first_rank() else nullcontext()
+
+
+def _prepare_measures(cli: RunCLI) -> None:
+    for callback in cli.callbacks:
+        if isinstance(callback, Measure):
+            callback.prepare_for(cli.datamodule)
+
+
+def _fit(cli: RunCLI, identity: dict[str, Any]) -> None:
+    """Train from the last whole checkpoint, unless the run is finished."""
+    folder, given = cli.folder, cli.options.ckpt_path
+    saved, stored = checkpoints_in(folder, rolling=True), read_manifest(folder, "run")
+    if stored is None and (saved or (folder / "model").exists()):
+        raise UserError(f"{folder} holds a model but no {MANIFEST}. Give another --out.")
+    start = _outside_start(cli)
+    # A run that failed before its first step has nothing to lose.
+    if stored and (stored["finished"] or max(saved, default=0)):
+        require_same(folder, completed(stored, folder), identity)
+        if stored["finished"]:
+            if start and stored.get("started_from", start) != start:
+                raise UserError(
+                    f"{folder} holds a finished run that didn't start from {given}. Give another "
+                    "--out."
+                )
+            require_whole_logs(folder)
+            lost_model = has(cli.callbacks, Export) and not (folder / "model").exists()
+            if not (lost_model and saved):
+                announce(f"{folder} is finished already.")
+                return
+        start = start or stored.get("started_from")
+    rank_zero_only(remove_unfinished_files)(folder)
+    step, checkpoint = last_whole_checkpoint(folder)
+    if given:
+        checkpoint = Path(given)
+        step = read_checkpoint(checkpoint)["global_step"]
+    if checkpoint:
+        rank_zero_only(announce)(f"Continuing from {checkpoint}")
+    manifest = {"kind": "run", "format": FORMATS["run"], "name": cli.options.name, **identity}
+    manifest |= {"measures": list(map(fingerprint, cli.measures)), "started_from": start}
+    manifest |= {"versions": package_versions(), "finished": False}
+    rank_zero_only(write_text)(folder / "config.yaml", cli.resolved)
+    rank_zero_only(write_json)(folder / MANIFEST, manifest)
+    _call_trainer(cli, folder, identity, checkpoint, resumed_at=step)
+    # `max_time` and the like end a run early; the same command then continues it.
+    if cli.trainer.global_step >= cli.options.trainer.max_steps and is_first_rank():
+        _seal_logs(folder)
+        write_json(folder / MANIFEST, manifest | {"finished": True})
+
+
+def _outside_start(cli: RunCLI) -> str | None:
+    """Give the hash of `--ckpt_path`, unless that is one of the run's own checkpoints."""
+    if not cli.options.ckpt_path:
+        return None
+    path = _existing(Path(cli.options.ckpt_path))
+    return None if path.resolve().is_relative_to(cli.folder.resolve()) else file_hash(path)
+
+
+def _existing(checkpoint: Path) -> Path:
+    if not checkpoint.is_file():
+        raise UserError(f"{checkpoint}: no such checkpoint. Check the path.")
+    return checkpoint
+
+
+def _seal_logs(folder: Path) -> None:
+    seal(folder, [name for name in _LOGS if (folder / name).exists()])
+
+
+def _evaluate(cli: RunCLI, identity: dict[str, Any]) -> Path:
+    """Validate, test or predict with one checkpoint, in a folder below the run's."""
+    saved = checkpoints_in(cli.folder, rolling=True)
+    if not cli.options.ckpt_path and not saved:
+        raise UserError(f"{cli.folder} has no checkpoint. Train first, or give --ckpt_path.")
+    checkpoint = _existing(Path(cli.options.ckpt_path or saved[max(saved)]))
+    folder = cli.folder / str(cli.subcommand) / checkpoint.stem
+    _prepare_measures(cli)
+    with _lock(folder):
+        batches = _call_trainer(cli, folder, identity, checkpoint, resumed_at=None)
+        if cli.subcommand == "predict":
+            lines = (json.dumps(row, ensure_ascii=False) for batch in batches for row in batch)
+            rank_zero_only(write_text)(folder / "predictions.jsonl", "\n".join([*lines, ""]))
+        rank_zero_only(_seal_logs)(folder)
+    return folder
+
+
+def _call_trainer(
+    cli: RunCLI,
+    folder: Path,
+    identity: dict[str, Any],
+    checkpoint: Path | None,
+    resumed_at: int | None,
+) -> Any:
+    """Call the Trainer's method, with its logs going into `folder` and to W&B."""
+    name, job, tracking = cli.options.name, str(cli.subcommand), cli.options.wandb
+    loggers: list[Any] = [RunLog(folder, name, resumed_at)]
+    if tracking.mode != "disabled":
+        config = {key: identity.get(key) for key in ("settings", "seeds", "synthetic")}
+        loggers.append(wandb_logger(tracking, folder, name, sibling_group(identity), config, job))
+    trainer = cli.trainer_with(loggers, StartChecks(value_hash(identity)))
+    arguments = cli.subcommand_arguments() | {"ckpt_path": checkpoint}
+    if "verbose" in arguments:
+        arguments["verbose"] = False
+    failed = True
+    try:
+        returned = getattr(trainer, job)(**arguments)
+        failed = False
+        return returned
+    finally:
+        if tracking.mode != "disabled":
+            finish_tracking(failed)
