@@ -4,19 +4,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from gramprobe.corpus.sources import find_sources
-from gramprobe.corpus.spoiled_file import spoil_corpus
-from gramprobe.corpus.synthetic.files import synthetic_corpus
-from gramprobe.errors import UserError
+from gramprobe.api.spoil import spoil
 from gramprobe.interventions.inflect.rules import PAPER_RULE
-from gramprobe.interventions.inflect.settings import Spoiling
 from gramprobe.languages.analyser import ANALYSERS
 from lightning_app.commands import spoil_rules
-from lightning_app.commands.options import add_encoding, add_paradigms, positive
+from lightning_app.commands.options import add_encoding, add_paradigms, given, positive
 from lightning_app.output import note_if_synthetic, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's flags."""
     add = parser.add_argument
     add(
         "corpus",
@@ -36,30 +33,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_encoding(parser)
 
 
+class _PathAsTyped(str):
+    """An argument that is a path and no sentence. `Path` would respell `hf:NAME` and a blank."""
+
+    def __fspath__(self) -> str:
+        """Give the argument as it was typed."""
+        return str(self)
+
+
 def run(options: Namespace) -> dict[str, Any]:
-    if not options.out:
-        if options.corpus:
-            raise UserError("--list and --audit read no corpus. To spoil one, give --out.")
-        return spoil_rules.listing(options) if options.list else spoil_rules.audit(options)
-    sources = find_sources(options.corpus or [str(synthetic_corpus())], options.encoding)
-    spoiling = Spoiling.of(
-        options.rule,
-        options.rate,
-        options.seed,
-        options.analyser,
-        options.paradigms,
-        options.encoding,
-    )
-    census = spoil_corpus(sources, options.out, spoiling, options.workers)
-    return {
-        **census.summary(),
-        **spoiling.settings(),
-        "out": str(options.out),
-        "synthetic": not options.corpus,
-    }
+    """Call `gp.spoil`, and give the object that `--json` prints."""
+    corpus = list(map(_PathAsTyped, options.corpus)) or None
+    return spoil(corpus, list_rules=options.list, **given(options, "corpus", "list")).details
 
 
 def show(result: dict[str, Any]) -> None:
+    """Print the counts and some changed lines, or the list or the audit."""
     if "out" not in result:
         (spoil_rules.show_listing if "rules" in result else spoil_rules.show_audit)(result)
         return

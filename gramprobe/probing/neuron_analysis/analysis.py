@@ -1,6 +1,5 @@
 """Run the whole neuron analysis into a folder."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ import numpy as np
 from gramprobe.errors import UserError
 from gramprobe.messages import announce, progress_bar
 from gramprobe.probing.collection import TaskCollection
+from gramprobe.probing.file_names import file_names
 from gramprobe.probing.neuron_analysis.grid import ALL, Probed, probe_task
 from gramprobe.probing.neuron_analysis.overlaps import overlap_rows, pairs_to_overlap
 from gramprobe.probing.neuron_analysis.subjects import Subject, read_subjects, survey
@@ -110,14 +110,19 @@ def _analyse(analysis: Analysis, out: Path) -> tuple[list[Row], list[Row], list[
     rows: list[Row] = []
     items: list[Row] = []
     sets: defaultdict[Subject, dict[str, Any]] = defaultdict(dict)
+    models = [subject for subject in subjects if subject.role == "model"]
+    stems = file_names(task.name for task in tasks.tasks)
+    folders = file_names(name for model in models for name in _member_names(model))
     for task in progress_bar(tasks.tasks, desc="Probing", unit="task"):
         probed = probe_task(analysis.trainer, task, subjects, mass)
         rows += task_rows(task, probed, mass, analysis.every_step)
         items += task_items(task, probed, analysis.trainer.seeds, analysis.every_step)
         for subject in {subject for pair in pairs for subject in pair}:
             sets[subject][task.name] = probed[subject].sets(mass)
-            if subject.role == "model":
-                _write_rankings(out / "rankings", subject, task.name, probed[subject], mass)
+        for model in models:
+            for member, name in enumerate(_member_names(model)):
+                file = out / "rankings" / folders[name] / f"{stems[task.name]}.csv"
+                _write_ranking(file, probed[model], member, model.shape[1], mass)
     rows = with_corrected_tests(rows)
     synthetic = any(row["synthetic"] for row in rows)
     rows += [{**row, "synthetic": synthetic} for pair in pairs for row in overlap_rows(*pair, sets)]
@@ -125,17 +130,19 @@ def _analyse(analysis: Analysis, out: Path) -> tuple[list[Row], list[Row], list[
     return rows, items, [*notes, *(f"Skipped: {reason}" for reason in tasks.skipped.values())]
 
 
-def _write_rankings(folder: Path, subject: Subject, task: str, probed: Probed, mass: float) -> None:
+def _member_names(model: Subject) -> list[str]:
+    """Name each of a model's pre-training runs."""
+    count = len(model.members)
+    return [f"{model.name}-{member}" for member in range(count)] if count > 1 else [model.name]
+
+
+def _write_ranking(file: Path, probed: Probed, member: int, width: int, mass: float) -> None:
     """Write the neurons by mean |weight| over the probe seeds, with the seeds that put each on top."""
-    header = ("rank", "neuron", "layer", "unit", "entry_mass", "seeds_in_top")
-    for member, tops in enumerate(probed.sets(mass)):
-        weights = np.abs(probed.whole.weights[member, :, ALL]).mean(0)
-        entry = entry_mass(weights)
-        votes = np.bincount(np.concatenate(tops), minlength=len(entry))
-        name = subject.name + (f"-{member}" if len(subject.members) > 1 else "")
-        model, file = (re.sub(r"[^\w.\[\]-]", "_", part) for part in (name, f"{task}.csv"))
-        rows = (
-            (rank, n, *divmod(n, subject.shape[1]), float(entry[n]), int(votes[n]))
-            for rank, n in enumerate(ranking(weights).tolist(), 1)
-        )
-        write_table(folder / model / file, header, rows)
+    weights = np.abs(probed.whole.weights[member, :, ALL]).mean(0)
+    entry = entry_mass(weights)
+    votes = np.bincount(np.concatenate(probed.sets(mass)[member]), minlength=len(entry))
+    rows = (
+        (rank, n, *divmod(n, width), float(entry[n]), int(votes[n]))
+        for rank, n in enumerate(ranking(weights).tolist(), 1)
+    )
+    write_table(file, ("rank", "neuron", "layer", "unit", "entry_mass", "seeds_in_top"), rows)

@@ -99,7 +99,7 @@ def test_training_files_are_joined_and_bad_tasks_do_not_stop_the_others(tmp_path
     for part, numbers in parts.items():
         (tmp_path / f"x-ud-{part}.conllu").write_text(nouns(numbers))
     result = run(["tasks", tmp_path, "--out", tmp_path / "out"])
-    assert [file.name for file in (tmp_path / "out").iterdir()] == ["NOUN_Number.txt"]
+    assert [file.name for file in (tmp_path / "out").glob("[!.]*")] == ["NOUN_Number.txt"]
     assert result["tasks"][0]["classes"]["Sing"] == {"tr": 40, "va": 5, "te": 5}
     assert "only one class" in result["skipped"]["NOUN_Case"]
     assert "has no ADJ_Gender" in result["skipped"]["ADJ_Gender"]

@@ -1,0 +1,61 @@
+"""What `gp.spoil` tells of the rules themselves: their list, and one rule's audit."""
+
+from dataclasses import asdict
+from typing import Any
+
+from gramprobe.errors import UserError
+from gramprobe.interventions.inflect.audit import audit_rule
+from gramprobe.interventions.inflect.rules import find_rule, shipped_rules
+from gramprobe.interventions.inflect.settings import russian_census
+from gramprobe.interventions.inflect.spoiler import Spoiler
+from gramprobe.results.result import Result
+from gramprobe.stats.intervals import wilson
+from gramprobe.treebanks.ud import read_treebank
+
+_WORDS_SHOWN = 12
+
+
+def listed_rules(seed: int, analyser: str) -> Result:
+    """Give an item for each shipped rule, with its example spoiled at rate 1."""
+    rules = []
+    for rule in map(find_rule, shipped_rules()):
+        entry: dict[str, Any] = {**asdict(rule), "where": dict(rule.where)}
+        try:
+            spoiler = Spoiler(rule.name, 1, seed, analyser, [rule.example])
+            rules.append(entry | {"spoiled": spoiler.spoil(rule.example)})
+        except UserError as refusal:
+            rules.append(entry | {"refused": str(refusal)})
+    return Result([], rules, {"rules": rules})
+
+
+def audited(path: str, rule_name: str, analyser: str, encoding: str | None) -> Result:
+    """Give a rule's precision and recall on a Russian treebank, and an item for each word it errs on."""
+    rule = find_rule(rule_name, encoding)
+    treebank = read_treebank(path, encoding)
+    russian_census(s.text() for s in treebank.sentences[:2000]).require_russian(path)
+    found = audit_rule(rule, treebank, analyser)
+    if not found.wanted or not found.chosen:
+        raise UserError(f"The rule {rule.name} matches no word in {path}.")
+    right = sum(found.chosen[part] for part in rule.parts_of_speech)
+    shares = {
+        "precision": wilson(right, found.chosen.total()),
+        "recall": wilson(found.found, found.wanted),
+        "misread": wilson(found.misread, max(found.found, 1)),
+    }
+    details = {
+        "rule": rule.name,
+        **{name: share.value for name, share in shares.items()},
+        "intervals": {name: asdict(share) for name, share in shares.items()},
+        "chosen": dict(found.chosen.most_common()),
+        "wrongly_chosen": dict((+found.wrongly_chosen).most_common(_WORDS_SHOWN)),
+        "missed": dict((+found.missed).most_common(_WORDS_SHOWN)),
+        "synthetic": treebank.synthetic,
+    }
+    place = {"model": rule.name, "task": "audit", "synthetic": treebank.synthetic}
+    rows = [{**place, "metric": name, **asdict(share)} for name, share in shares.items()]
+    items = [
+        {**place, "text": word, "fault": fault, "count": count}
+        for fault, words in (("wrongly_chosen", found.wrongly_chosen), ("missed", found.missed))
+        for word, count in (+words).most_common()
+    ]
+    return Result(rows, items, details)

@@ -1,0 +1,79 @@
+"""`gp.tasks`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gramprobe.api.checks import as_path, as_string, as_strings, require_counts
+from gramprobe.api.public import public
+from gramprobe.probing.collection import SYNTHETIC_FILE, collect_tasks
+from gramprobe.probing.file_names import file_names
+from gramprobe.probing.task import MIN_CLASS, Task
+from gramprobe.results.numbers import SYNTHETIC_NOTE
+from gramprobe.results.result import Result
+from gramprobe.storage.atomic import write_text
+from gramprobe.storage.manifest import sole_writer
+from gramprobe.text.senteval import write_senteval
+
+
+@public
+def tasks(
+    treebank: str | Path | None = None,
+    *,
+    categories: str | Sequence[str] = (),
+    min_class: int = MIN_CLASS,
+    out: str | Path | None = None,
+    encoding: str | None = None,
+) -> Result:
+    """Turn a UD treebank into probing tasks, one for each category.
+
+    The items are the labelled sentences, which `gp.neurons` takes as its `tasks`. The summary
+    counts each class's sentences in each split.
+
+    Args:
+        treebank: CoNLL-U files: a file, a folder or an archive. With none, synthetic ones.
+        categories: Such as `ADJ_Gender`, or `all` for each with enough data. With none, the
+            paper's six.
+        min_class: Leave out the classes with fewer training sentences.
+        out: A folder for the tasks as SentEval files, named like `ADJ_Gender.txt`.
+        encoding: That of the files which are not Unicode, where the guess is wrong.
+
+    Example:
+        >>> sorted(set(gp.tasks(categories="ADJ_Gender").items["label"]))
+        ['Fem', 'Masc', 'Neut']
+    """
+    require_counts(min_class=min_class)
+    found = collect_tasks(as_string(treebank), as_strings(categories), (), min_class, encoding)
+    files = _written(found.tasks, as_path(out)) if out else {}
+    mark = {"synthetic": found.tasks[0].synthetic}
+    rows, items, described = [], [], []
+    for task in found.tasks:
+        place, classes = {"model": "gold", "task": task.name, **mark}, task.class_counts()
+        rows += [
+            {**place, "metric": "sentences", "value": count, "label": label, "split": split}
+            for label, splits in classes.items()
+            for split, count in splits.items()
+        ]
+        items += [
+            {**place, "item": number, "text": each.text, "label": each.label, "split": each.split}
+            for number, each in enumerate(task.examples, 1)
+        ]
+        file = as_string(files.get(task.name))
+        described.append({"task": task.name, "file": file, "classes": classes, "notes": task.notes})
+    notes = [f"{task.name}: {note}." for task in found.tasks for note in task.notes]
+    notes += (f"Skipped: {reason}" for reason in found.skipped.values())
+    details = {"out": as_string(out), "tasks": described, "skipped": found.skipped, **mark}
+    return Result(rows, items, details, notes)
+
+
+def _written(found: Sequence[Task], folder: Path) -> dict[str, Path]:
+    """Write each task as a SentEval file, and give the files by task."""
+    stems = file_names(task.name for task in found)
+    files = {name: folder / f"{stem}.txt" for name, stem in stems.items()}
+    with sole_writer(folder):
+        for task in found:
+            write_senteval(files[task.name], task.examples)
+        if found[0].synthetic:
+            write_text(folder / SYNTHETIC_FILE, f"{SYNTHETIC_NOTE}\n")
+        else:
+            (folder / SYNTHETIC_FILE).unlink(missing_ok=True)
+    return files
