@@ -29,6 +29,7 @@ _HOMES = {
     "tasks": ".api.tasks",
     "fetch": ".api.fetch",
     "activations": ".api.activations",
+    "surprisal": ".api.surprisal",
     "load_model": ".models.loading",
     "load_result": ".results.result",
     "show_progress": ".messages",

@@ -24,6 +24,7 @@ _COMMANDS = {
     "score": "(pseudo-)log-likelihood of each line of a file",
     "fill-mask": "the top guesses of one or more models",
     "agreement": "does a model prefer the agreeing form?",
+    "surprisal": "bits for each word, the models side by side",
     "evaluate": "accuracy on BLiMP, SyntaxGym and other suites, by paradigm",
     "tasks": "turn a UD treebank into SentEval probing tasks",
     "neurons": "probe one or more models, down to neurons",

@@ -34,7 +34,7 @@ def text_rows(texts: Any, encoding: str | None = None) -> list[Row]:
     if isinstance(texts, str | Path):
         rows = [
             {"text": text, "line": line, "file": str(file)}
-            for file in _files(texts)
+            for file in require_file(texts)
             for line, text in read_sentences(file, encoding)
         ]
         if not rows:
@@ -46,7 +46,8 @@ def text_rows(texts: Any, encoding: str | None = None) -> list[Row]:
     return [_text_row(each, number) for number, each in enumerate(given, 1)]
 
 
-def _files(path: str | Path) -> list[Any]:
+def require_file(path: str | Path) -> list[Any]:
+    """List a path's files, and tell someone who gave a sentence in its place what to do."""
     try:
         return find_files([path])
     except (UserError, OSError):

@@ -28,6 +28,7 @@ from gramprobe.reporting.parts import Figure, Marked, Table
 from gramprobe.reporting.rh_figures import rh_figures
 from gramprobe.reporting.rh_tables import rh_tables
 from gramprobe.reporting.suites import suite_parts
+from gramprobe.reporting.surprisal import surprisal_parts
 from gramprobe.results.files import write_table
 from gramprobe.results.numbers import SYNTHETIC_NOTE
 from gramprobe.results.query import Results
@@ -71,6 +72,7 @@ def _sections(results: Results) -> dict[str, Iterator[Figure | Table]]:
         "Corpus": corpus_tables(results),
         "Behaviour": behaviour_parts(results),
         "Suites": suite_parts(results),
+        "Surprisal": surprisal_parts(results),
         "Dose": dose_parts(results),
         "Probes": _probes(results),
         "Neurons": _neurons(results),

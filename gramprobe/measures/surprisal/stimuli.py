@@ -32,12 +32,27 @@ class Entry:
 
 @dataclass(frozen=True)
 class Stimulus:
-    """A text to score after a context that is not scored, and the row that each word came from."""
+    """A text to score, after a context that is not scored.
+
+    Attributes:
+        rows: The row that each word came from.
+        regions: The names of the regions that the text was joined from, if it was.
+    """
 
     where: str
     context: str
     text: str
     rows: Sequence[Entry]
+    regions: Sequence[str] = ()
+
+    def label(self, column: str) -> str:
+        """Give the text's `item` or `condition`, or an empty string if it has none."""
+        return _label(self.rows[0], column)
+
+    @property
+    def word_regions(self) -> list[str]:
+        """The region of each word, or an empty string for each where the text is one piece."""
+        return [_label(row, "region") if self.regions else "" for row in self.rows]
 
 
 def read_entries(path: str | Path, encoding: str | None = None) -> list[Entry]:
@@ -59,13 +74,16 @@ def read_entries(path: str | Path, encoding: str | None = None) -> list[Entry]:
 def as_stimuli(entries: Sequence[Entry], context: str | None = None) -> list[Stimulus]:
     """Make a stimulus of each entry or, where the entries are regions, of each sentence."""
     entries = [_with_known_names(entry) for entry in entries]
-    return [_stimulus(rows, context or "") for rows in _sentences(entries)]
+    if sentences := _joined(entries):
+        return [_stimulus(rows, context, [_region_of(row) for row in rows]) for rows in sentences]
+    return [_stimulus([entry], context, []) for entry in entries]
 
 
 def passed_through(entry: Entry) -> Row:
     """Give an entry's columns other than its text and its context."""
     own = ("", _text_column(entry), "context")
-    return {name: cell for name, cell in entry.cells.items() if name not in own}
+    kept = ((name, cell) for name, cell in entry.cells.items() if name not in own)
+    return {name: cell.strip() if isinstance(cell, str) else cell for name, cell in kept}
 
 
 def _has_text(names: Sequence[str]) -> bool:
@@ -104,23 +122,22 @@ def _text_of(entry: Entry, column: str | None = None) -> str:
     return normalise(cell or "")
 
 
-def _sentences(entries: Sequence[Entry]) -> list[list[Entry]]:
-    """Group the rows that are regions of one sentence: those of one item and one condition."""
-    alone = [[entry] for entry in entries]
+def _joined(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """Group the regions of each item and condition. Give nothing if the rows are whole texts."""
     if not all("region" in entry.cells for entry in entries):
-        return alone
+        return []
     groups: defaultdict[tuple[str, ...], list[Entry]] = defaultdict(list)
     for entry in entries:
-        key = (str(entry.cells.get(name)).strip() for name in ("file", "item", "condition"))
+        key = (_label(entry, name) for name in ("file", "item", "condition"))
         groups[tuple(key)].append(entry)
     if not any(map(_could_be_regions, groups.values())):
-        return alone
+        return []
     if _text_column(entries[0]) == "sentence" or "item" not in entries[0].cells:
         caution(
             "Each row was scored as a whole sentence. To join regions into sentences, give the "
             "columns item, condition, region and text."
         )
-        return alone
+        return []
     caution("Rows of one item and condition were joined, as the regions of one sentence.")
     return [_in_order(rows) for rows in groups.values()]
 
@@ -132,7 +149,13 @@ def _could_be_regions(rows: Sequence[Entry]) -> bool:
 
 def _region_of(entry: Entry) -> str:
     """Give the name or the number of an entry's region."""
-    return str(entry.cells["region"]).strip()
+    return _label(entry, "region")
+
+
+def _label(entry: Entry, column: str) -> str:
+    """Give a cell as text. A DataFrame's 1.0 is a spreadsheet's 1."""
+    cell = entry.cells.get(column)
+    return "" if cell is None else f"{cell:.12g}" if isinstance(cell, float) else str(cell).strip()
 
 
 def _in_order(rows: Sequence[Entry]) -> list[Entry]:
@@ -150,7 +173,7 @@ def _in_order(rows: Sequence[Entry]) -> list[Entry]:
     return list(rows)
 
 
-def _stimulus(rows: Sequence[Entry], shared_context: str) -> Stimulus:
+def _stimulus(rows: Sequence[Entry], shared_context: str | None, regions: list[str]) -> Stimulus:
     """Join a sentence's rows. A word belongs to the row in which it starts."""
     text, spans = join_regions([_text_of(row) for row in rows])
     if not text:
@@ -162,5 +185,5 @@ def _stimulus(rows: Sequence[Entry], shared_context: str) -> Stimulus:
         next(row for row, (_, stop) in zip(rows, spans, strict=True) if word.start() < stop)
         for word in re.finditer("[^ ]+", text)
     ]
-    context = normalise(" ".join([shared_context, *own_contexts]))
-    return Stimulus(rows[0].where, context, text, owners)
+    context = normalise(" ".join([shared_context or "", *own_contexts]))
+    return Stimulus(rows[0].where, context, text, owners, regions)

@@ -1,0 +1,140 @@
+"""`gp.surprisal`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gramprobe.api.models import Models, by_name, each_opened, with_tokenizer
+from gramprobe.api.pages import stored_with_page
+from gramprobe.api.public import public
+from gramprobe.api.tables import is_frame, records, require_file
+from gramprobe.errors import UserError
+from gramprobe.measures.surprisal.figures import surprisal_rows
+from gramprobe.measures.surprisal.stimuli import (
+    Entry,
+    Stimulus,
+    as_stimuli,
+    passed_through,
+    read_entries,
+)
+from gramprobe.results.files import Row
+from gramprobe.results.items import beside
+from gramprobe.results.result import Result, require_free
+
+if TYPE_CHECKING:
+    from gramprobe.measures.surprisal.words import Word
+
+
+@public
+def surprisal(
+    texts: Any,
+    model: Models,
+    *,
+    tokenizer: Any = None,
+    context: str | None = None,
+    boundary_correction: bool = True,
+    tokens: bool = False,
+    out: str | Path | None = None,
+    encoding: str | None = None,
+    device: str | None = None,
+) -> Result:
+    """Give each word's surprisal in bits, under one model or several.
+
+    A word is a run of characters between spaces. The items have a row for each model and word, with
+    the columns that came with its text.
+
+    Args:
+        texts: A list of sentences, a DataFrame with a column `text`, or the path of such a table or
+            of a file with a sentence a line. Rows that share an `item` and a `condition` and differ
+            in their `region` are joined into one sentence.
+        model: One model, a list, or a mapping from names.
+        tokenizer: The tokenizer of a `transformers` model.
+        context: Text that precedes each sentence, and is not scored. A table may also have a
+            column `context`.
+        boundary_correction: For a left-to-right model, charge each word for the space after it and
+            not for the one before it.
+        tokens: Give the items a row for each token, and not for each word.
+        out: A folder for `results.csv`, `items.csv` and a page with the profile.
+        encoding: That of a file which is not Unicode, where the guess is wrong.
+        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+
+    Example:
+        >>> gp.surprisal(["Собака спит."], model=model).items["word"].tolist()
+        ['Собака', 'спит.']
+    """
+    require_free(out)
+    models = by_name(with_tokenizer(model, tokenizer))
+    stimuli = as_stimuli(_entries(texts, encoding), context)
+
+    from gramprobe.measures.surprisal.boundaries import boundaries_of
+    from gramprobe.measures.surprisal.words import word_surprisals
+
+    rows, described, word_items, token_items = [], [], [], []
+    for ready in each_opened(models, device):
+        is_causal = ready.objective == "causal"
+        boundaries = boundaries_of(ready.tokenizer) if is_causal and boundary_correction else None
+        found = word_surprisals(ready, stimuli, boundaries)
+        place = {"model": ready.name, "step": ready.step}
+        for row, word, carried in _located(stimuli, found):
+            word_items.append(beside(place | row | _word_columns(word), carried))
+            if tokens:
+                token_items += (beside(place | row | own, carried) for own in _token_columns(word))
+        method = _method(is_causal, boundaries is not None)
+        bits = [[word.surprisal for word in words] for words in found]
+        mean, *others = surprisal_rows(list(zip(stimuli, bits, strict=True)))
+        own = [mean | {"detail": method}, *others]
+        rows += ({**place, **row, "synthetic": ready.synthetic} for row in own)
+        described.append(
+            {"model": ready.name, "method": method, "boundary_correction": boundaries is not None}
+            | {"bits_per_word": mean["value"], "low": mean["low"], "high": mean["high"]}
+        )
+    details = {
+        "models": described,
+        "words": word_items,
+        "tokens": token_items if tokens else None,
+        "synthetic": any(row["synthetic"] for row in rows),
+    }
+    return stored_with_page(Result(rows, token_items if tokens else word_items, details), out)
+
+
+def _entries(texts: Any, encoding: str | None) -> list[Entry]:
+    """Take the rows of a file, a DataFrame or a list."""
+    if isinstance(texts, str | Path):
+        require_file(texts)
+        return read_entries(texts, encoding)
+    given = records(texts) if is_frame(texts) else list(texts)
+    if not given:
+        raise UserError("There are no texts: the list is empty.")
+    rows = (each if isinstance(each, Mapping) else {"text": each} for each in given)
+    return [Entry(f"text {n}", n, {str(k): v for k, v in r.items()}) for n, r in enumerate(rows, 1)]
+
+
+def _located(
+    stimuli: Sequence[Stimulus], found: Sequence[Sequence["Word"]]
+) -> Iterator[tuple[Row, "Word", Row]]:
+    """Yield each word with the columns that place it, and those that came with its row."""
+    for number, (stimulus, words) in enumerate(zip(stimuli, found, strict=True), 1):
+        for position, (entry, word) in enumerate(zip(stimulus.rows, words, strict=True), 1):
+            carried = passed_through(entry)
+            row = {"task": "surprisal", "item": carried.pop("item", number), "stimulus": number}
+            yield row | {"line": entry.line, "position": position, "word": word.text}, word, carried
+
+
+def _word_columns(word: "Word") -> Row:
+    """Give a word's figures."""
+    bits = {"surprisal": word.surprisal, "uncorrected": word.uncorrected}
+    return {"text": word.text, **bits, "subwords": len(word.tokens), "unknown": word.unknown}
+
+
+def _token_columns(word: "Word") -> Iterator[Row]:
+    """Give each token's own surprisal, which is never corrected, beside its word's."""
+    for number, (token, bits) in enumerate(word.tokens, 1):
+        spelling = {"text": token, "token": token, "subword": number}
+        yield {**spelling, "surprisal": bits, "word_surprisal": word.surprisal}
+
+
+def _method(is_causal: bool, is_corrected: bool) -> str:
+    """Name the way in which a model's surprisals were computed."""
+    if not is_causal:
+        return "masked within each word, with both sides in sight"
+    return f"left to right, {'with' if is_corrected else 'without'} the word-boundary correction"

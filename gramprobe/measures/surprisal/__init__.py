@@ -1,0 +1,1 @@
+"""Surprisal in bits, for each word and each token of a text."""
