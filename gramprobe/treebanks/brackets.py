@@ -14,12 +14,17 @@ _COMMENTS = ("*x*", "#", "%")
 
 
 class Tree(list[Any]):
-    """As much of `nltk.Tree` as cleaning reads. Importing NLTK takes over a second."""
+    """A labelled list of children: as much of `nltk.Tree` as cleaning reads.
+
+    Importing NLTK takes over a second.
+    """
 
     def __init__(self, label: str) -> None:
+        """Start a node with no children."""
         self._label = label
 
     def label(self) -> str:
+        """Return the node's label as the file has it."""
         return self._label
 
 

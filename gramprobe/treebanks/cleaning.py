@@ -1,28 +1,46 @@
 """From a treebank's tree to the binary tree that the probe decodes."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 from gramprobe.text.normalising import normalise
+from gramprobe.treebanks.escapes import unescaped
 from gramprobe.treebanks.parse import Parse, Phrase, in_preorder
 
 WORD_TAGS = frozenset(
     """CC CD DT EX FW IN JJ JJR JJS LS MD NN NNS NNP NNPS PDT POS PRP PRP$ RB RBR RBS RP SYM TO UH
     VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB""".split()  # noqa: SIM905
 )
+# Traces, punctuation and editors' remarks, whose tokens may have letters too.
+_NEVER_WORDS = frozenset("-NONE- , . : `` '' -LRB- -RRB- HYPH NFP CODE ID".split())  # noqa: SIM905
 _WRAPPERS = ("", "ROOT", "TOP")
 
 
 def bare_label(label: str) -> str:
-    """`NP-SBJ-1`, `NP=2` and `ADVP|PRT` lose their tails; `-NONE-` and `-LRB-` stay whole."""
+    """Cut a label's function tags and indices, as in `NP-SBJ-1`, `NP=2` and `ADVP|PRT`.
+
+    `-NONE-` and `-LRB-` stay whole.
+    """
     return label if label.startswith("-") else re.split("[-=|]", label)[0]
 
 
-def clean(tree: Any, dropped: Counter[str]) -> Parse:
-    """Keep the words of an `nltk.Tree` that have a word tag, and count the rest by tag.
+def _is_word(token: str, tag: str) -> bool:
+    """Tell whether a token without one of the 36 word tags is a word all the same.
 
+    Later treebanks tag prefixes `AFX`, addresses `ADD`, halves of words `GW`, and "DKK" `$`.
+    """
+    kinds = {unicodedata.category(character) for character in token}
+    is_spelled = any(kind[0] in "LN" for kind in kinds) and "Sc" not in kinds
+    return is_spelled and tag not in _NEVER_WORDS and not token.startswith("*")
+
+
+def clean(tree: Any, dropped: Counter[str], penn_tags_only: bool = False) -> Parse:
+    """Keep the words of an `nltk.Tree`, unescaped, and count its other tokens by tag.
+
+    With `penn_tags_only`, a word is a token with one of the 36 word tags, as in published work.
     Raises ValueError where a word has no tag of its own.
     """
     words: list[str] = []
@@ -38,11 +56,13 @@ def clean(tree: Any, dropped: Counter[str]) -> Parse:
         elif len(node) != 1 or not isinstance(node[0], str):
             pending += [len(phrases), *reversed(node)]
             phrases.append(Phrase(len(words), len(words), bare_label(node.label())))
-        elif (tag := bare_label(node.label())) in WORD_TAGS:
-            words.append(normalise(node[0]) or node[0])
-            tags.append(tag)
         else:
-            dropped[tag] += 1
+            token, tag = unescaped(node[0]), bare_label(node.label())
+            if tag in WORD_TAGS or (not penn_tags_only and _is_word(token, tag)):
+                words.append(normalise(token) or token)
+                tags.append(tag)
+            else:
+                dropped[tag] += 1
     phrases = [phrase for phrase in phrases if phrase.start < phrase.stop]
     while phrases and phrases[0].label in _WRAPPERS:
         if len(words) > 1 and (len(phrases) == 1 or phrases[1][:2] != phrases[0][:2]):
@@ -52,8 +72,10 @@ def clean(tree: Any, dropped: Counter[str]) -> Parse:
 
 
 def binarise(parse: Parse, keep_unaries: bool = False) -> Parse:
-    """Branch to the right, each new node with its parent's label. Then collapse a unary chain to
-    its top label, or to the POS tag where it covers one word."""
+    """Make a tree binary, branching to the right, each new node with its parent's label.
+
+    A unary chain then collapses to its top label, or to the POS tag where it covers one word.
+    """
     added = [
         phrase._replace(start=start)
         for phrase, children in zip(parse.phrases, parse.children(), strict=True)

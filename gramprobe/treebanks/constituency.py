@@ -11,7 +11,7 @@ from gramprobe.text.splitting import complete_splits
 from gramprobe.treebanks.brackets import read_brackets
 from gramprobe.treebanks.cleaning import clean
 from gramprobe.treebanks.parse import Parse
-from gramprobe.treebanks.splits import UNUSED, splits_of
+from gramprobe.treebanks.splits import PENN_FILE, UNUSED, splits_of
 from gramprobe.treebanks.synthetic_trees import synthetic_trees
 from gramprobe.treebanks.ud import SYNTHETIC_MARK
 
@@ -31,16 +31,19 @@ class Entry:
 
 @dataclass(frozen=True)
 class TreeCollection:
+    """A treebank's cleaned trees, with counts of the trees and tokens that cleaning removed."""
+
     entries: list[Entry]
     emptied: int
     dropped: Counter[str]
     synthetic: bool
 
     def notes(self) -> list[str]:
+        """Say in sentences what was left out."""
         notes = []
         if self.dropped:
             tags = " ".join(f"{tag} ({count:,})" for tag, count in self.dropped.most_common())
-            notes.append(f"Cleaning dropped the tokens without a word tag: {tags}.")
+            notes.append(f"Cleaning dropped the tokens that are no words: {tags}.")
         if self.emptied:
             notes.append(f"Trees skipped because cleaning left no word in them: {self.emptied:,}.")
         if unused := sum(entry.split == UNUSED for entry in self.entries):
@@ -58,14 +61,15 @@ def read_trees(path: str | None, encoding: str | None = None) -> TreeCollection:
     read: list[tuple[Parse, str | None, str]] = []
     dropped: Counter[str] = Counter()
     for file, split in zip(files, splits_of(files, listing), strict=True):
+        is_penn = bool(PENN_FILE.match(file.name))
         for line, tree in read_brackets(file, encoding):
             try:
-                read.append((clean(tree, dropped), split, f"{file}:{line}"))
+                read.append((clean(tree, dropped, is_penn), split, f"{file}:{line}"))
             except ValueError as error:
                 raise UserError(f"{file}:{line}: in the tree that starts here, {error}.") from None
     kept = [item for item in read if item[0].words]
     if not kept:
-        cause = "no word with a Penn Treebank tag" if read else "no trees"
+        cause = "only punctuation and traces" if read else "no trees"
         raise UserError(f"The treebank {path} is empty: it has {cause}.")
     synthetic = next(read_lines(files[0], encoding), "") == SYNTHETIC_MARK
     parses, given, places = zip(*kept, strict=True)
@@ -76,6 +80,7 @@ def read_trees(path: str | None, encoding: str | None = None) -> TreeCollection:
 
 
 def _tree_files(found: list[TextFile]) -> list[TextFile]:
+    """Pick the files that hold trees."""
     # The Penn Treebank's other folders repeat the text of its merged files.
     merged = [file for file in found if file.suffix == ".mrg"]
     return merged or [file for file in found if file.suffix not in _NOT_TREES] or found

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gramprobe.treebanks.escapes import escaped
+
 OPEN, CLOSE = "(", ")"
 
 
@@ -17,14 +19,17 @@ class Phrase(NamedTuple):
 
 @dataclass(frozen=True)
 class Parse:
-    """`phrases` are in preorder, so a unary chain runs from its top down."""
+    """A sentence's words, tags and phrases.
+
+    The phrases are in preorder, so a unary chain runs from its top down.
+    """
 
     words: Sequence[str]
     tags: Sequence[str]
     phrases: Sequence[Phrase]
 
     def symbols(self, with_words: bool = False) -> list[str]:
-        """The tree as brackets and labels: without the words, this is the probe's target."""
+        """Write the tree as brackets and labels. Without the words, this is the probe's target."""
         symbols: list[str] = []
         stops: list[int] = []
         pending = list(reversed(self.phrases))
@@ -32,17 +37,18 @@ class Parse:
             while pending and pending[-1].start == at:
                 symbols += [OPEN, pending[-1].label]
                 stops.append(pending.pop().stop)
-            symbols += [OPEN, tag, *[word] * with_words, CLOSE]
+            symbols += [OPEN, tag, *([escaped(word)] if with_words else []), CLOSE]
             while stops and stops[-1] == at + 1:
                 symbols.append(CLOSE)
                 stops.pop()
         return symbols
 
     def bracketed(self) -> str:
+        """Write the tree on one line, as a treebank would."""
         return " ".join(self.symbols(with_words=True)).replace("( ", "(").replace(" )", ")")
 
     def children(self) -> list[list[tuple[int, int | None]]]:
-        """For each phrase, its children as (first word, the phrase's number or None for a word)."""
+        """List each phrase's children as (first word, the phrase's number or None for a word)."""
         children: list[list[tuple[int, int | None]]] = [[] for _ in self.phrases]
         above: list[int] = []
         number = 0
@@ -60,18 +66,21 @@ class Parse:
 
 
 def in_preorder(phrases: Iterable[Phrase]) -> list[Phrase]:
-    """Phrases over the same words keep their order."""
+    """Sort phrases from left to right and from the top down, keeping a unary chain's order."""
     return sorted(phrases, key=lambda phrase: (phrase.start, -phrase.stop))
 
 
 def inner_spans(phrases: Iterable[Phrase | tuple[int, int]], words: int) -> set[tuple[int, int]]:
-    """The spans that F1 counts: neither one word nor the whole sentence."""
+    """Return the spans that F1 counts: neither one word nor the whole sentence."""
     return {(p[0], p[1]) for p in phrases if 1 < p[1] - p[0] < words}
 
 
 def read_symbols(symbols: Sequence[str]) -> Parse | None:
-    """The tree that a decoder wrote, or None unless it is one balanced tree with a label after
-    each opening bracket and nowhere else. Its words are blank."""
+    """Read the tree that a decoder wrote, with blank words.
+
+    Returns None unless it is one balanced tree, with a label after each opening bracket and nowhere
+    else.
+    """
     tags: list[str] = []
     phrases: list[Phrase] = []
     above: list[tuple[int, str]] = []

@@ -9,7 +9,7 @@ from gramprobe.text.files import TextFile
 from gramprobe.text.splitting import SPLIT_NAMES, split_in_name
 
 UNUSED = "unused"
-_PENN_FILE = re.compile(r"wsj_(\d{4})\.", re.IGNORECASE)
+PENN_FILE = re.compile(r"wsj_(\d{4})\.", re.IGNORECASE)
 # The first file number of each stretch.
 _SECTIONS = {0: UNUSED, 200: "tr", 2200: "va", 2300: "te", 2400: UNUSED}
 _SAMPLE = {0: "tr", 160: "va", 180: "te"}
@@ -17,11 +17,14 @@ _JOINED_SECTIONS = {"02-21": "tr", "2-21": "tr", "22": "va", "23": "te"}
 
 
 def splits_of(files: Sequence[TextFile], listing: TextFile | None) -> list[str | None]:
-    """By a `splits.md` as GUM has one, by Penn Treebank section, or by name; else None."""
+    """Give each file its split, or None where nothing tells it.
+
+    A `splits.md` as GUM has one decides first, then the Penn Treebank's sections, then the names.
+    """
     if listing:
         listed = _listed(listing)
         return [listed.get(PurePath(file.name).stem, UNUSED) for file in files]
-    numbers = [int(match[1]) for file in files if (match := _PENN_FILE.match(file.name))]
+    numbers = [int(match[1]) for file in files if (match := PENN_FILE.match(file.name))]
     if len(numbers) == len(files) > 1:
         stretches = _SECTIONS if max(numbers) >= 200 else _SAMPLE
         return [stretches[max(first for first in stretches if first <= n)] for n in numbers]
@@ -34,6 +37,7 @@ def splits_of(files: Sequence[TextFile], listing: TextFile | None) -> list[str |
 
 
 def _listed(listing: TextFile) -> dict[str, str]:
+    """Read from a `splits.md` the split of each document."""
     listed, split = {}, UNUSED
     for line in map(str.strip, read_lines(listing)):
         if line.startswith("#"):

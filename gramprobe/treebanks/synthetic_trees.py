@@ -35,10 +35,12 @@ _DEEPEST = 4
 
 
 def synthetic_trees() -> Path:
+    """Return the folder of the synthetic trees, generating them once."""
     return cached_folder("synthetic", [_PHRASES, _WORDS, _SENTENCES], _generate) / "trees"
 
 
 def _tree(random: Random, label: str, depth: int) -> str:
+    """Draw a bracketed tree with this label at its top."""
     if label in _WORDS:
         return f"({label} {random.choice(_WORDS[label].split())})"
     children = random.choice(_PHRASES[label][: 1 if depth >= _DEEPEST else None]).split()
@@ -46,6 +48,7 @@ def _tree(random: Random, label: str, depth: int) -> str:
 
 
 def _generate(folder: Path) -> None:
+    """Write a file of distinct trees for each split."""
     random = Random(0)
     distinct: dict[str, None] = {}
     while len(distinct) < sum(_SENTENCES.values()):

@@ -25,7 +25,10 @@ _spelling = lru_cache(_REMEMBERED)(normalise)
 
 @dataclass(frozen=True)
 class Word:
-    """`token` indexes the sentence's tokens; the words of a multiword token share one."""
+    """A syntactic word with its annotation.
+
+    `token` indexes the sentence's tokens; the words of a multiword token share one.
+    """
 
     form: str
     upos: str
@@ -38,7 +41,10 @@ class Word:
 
 @dataclass(frozen=True)
 class Sentence:
-    """`split` is `tr`, `va` or `te`, or None where the file's name doesn't tell."""
+    """A sentence's annotated words, and its tokens as they were written.
+
+    `split` is `tr`, `va` or `te`, or None where the file's name doesn't tell.
+    """
 
     words: list[Word]
     tokens: list[str]
@@ -46,12 +52,12 @@ class Sentence:
     split: str | None
 
     def text(self, start: int = 0, stop: int | None = None) -> str:
-        """A stretch of the tokens as they were written, each with the space that follows it."""
+        """Join a stretch of the tokens as they were written, each with the space that follows it."""
         spaced = zip(self.tokens[start:stop], self.space_after[start:stop], strict=True)
         return "".join(token + " " * space for token, space in spaced)
 
     def spans(self) -> list[tuple[int, int] | None]:
-        """Each word's characters in `text()`; None for a word that is only part of its token."""
+        """Locate each word in `text()`. A word that is only part of its token gets None."""
         stops = list(accumulate(map(len, self.tokens)))
         spaces = [0, *accumulate(self.space_after)]
         return [
@@ -63,7 +69,10 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Treebank:
-    """`encoding` is the one that the user asked for, which a table of its paradigms shares."""
+    """The sentences of some CoNLL-U files, with the files' hashes.
+
+    `encoding` is the one that the user asked for, which a table of its paradigms shares.
+    """
 
     sentences: list[Sentence]
     hashes: list[list[str]]
@@ -87,6 +96,7 @@ def read_treebank(path: str | Path, encoding: str | None = None) -> Treebank:
 
 
 def read_sentences(file: TextFile, encoding: str | None = None) -> Iterator[Sentence]:
+    """Yield the sentences of one CoNLL-U file."""
     split = split_in_name(file.name)
     for block in _blocks(file, encoding):
         if rows := [(where, line) for where, line in block if not line.startswith("#")]:
@@ -94,6 +104,7 @@ def read_sentences(file: TextFile, encoding: str | None = None) -> Iterator[Sent
 
 
 def _blocks(file: TextFile, encoding: str | None) -> Iterator[list[tuple[str, str]]]:
+    """Yield the runs of lines between blank ones, each line with its place for messages."""
     block = []
     for number, line in enumerate(read_lines(file, encoding), 1):
         if line.strip():
@@ -105,6 +116,7 @@ def _blocks(file: TextFile, encoding: str | None) -> Iterator[list[tuple[str, st
 
 
 def _sentence(rows: list[tuple[str, str]], split: str | None) -> Sentence:
+    """Build a sentence from its rows, checking the words' numbers and heads."""
     words: list[Word] = []
     tokens, space_after, multiword_end = [], [], 0
     for where, line in rows:
@@ -139,6 +151,7 @@ def _sentence(rows: list[tuple[str, str]], split: str | None) -> Sentence:
 
 
 def _word(cells: list[str], token: int, where: str) -> Word:
+    """Build a word from the ten cells of its row."""
     _, form, lemma, upos, _, features, head, relation = cells[:8]
     if (parsed := _features(features)) is None:
         raise UserError(f"{where}: features read Name=Value|Name=Value, not {features!r}.")
@@ -150,6 +163,7 @@ def _word(cells: list[str], token: int, where: str) -> Word:
 
 @lru_cache(_REMEMBERED)
 def _features(cell: str) -> dict[str, str] | None:
+    """Parse a cell of features, or return None if it is malformed."""
     if cell != "_" and not re.fullmatch(r"[^=|]+=[^=|]+(\|[^=|]+=[^=|]+)*", cell):
         return None
     return {name: value for name, value in (parse_dict_value(cell) or {}).items() if value}

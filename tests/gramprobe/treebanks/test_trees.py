@@ -134,7 +134,7 @@ def test_the_penn_treebank_is_split_by_section(tmp_path):
         ("(NN a)\n(NN a))", r"a\.mrg:2: unbalanced"),
         ("(NN a)\n(S a (NN b))", r"a\.mrg:2: .*no POS tag"),
         ("plain text", r"a\.mrg:1: .*outside any brackets"),
-        ("(S (. .))", "no word with a Penn Treebank tag"),
+        ("(S (. .))", "only punctuation and traces"),
     ],
     ids=range(5),
 )
@@ -199,3 +199,28 @@ def test_word_features_are_means_of_pieces_and_a_long_sentence_loses_no_word(mod
     np.testing.assert_allclose(features.vectors[100:], expected, atol=1e-5)
     assert features.vectors[:100].any(1).all()
     assert "past the encoder's length" in features.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("leaves", "words"),
+    [
+        (r"(NNS friend-LRB-s-RRB-) (CD 3\/4) (SYM \*) (NN a-LSB-1-RSB-)", "friend(s) 3/4 * a[1]"),
+        ("(GW under) (VB stand)", "under stand"),
+        (
+            "(AFX non) (HYPH -) (JJ toxic) (ADD me@example.org) (NFP :-D)",
+            "non toxic me@example.org",
+        ),
+        ("($ DKK) ($ $) ($ US$) ($ €) (# #) (CD 5) (-NONE- 0) (-LRB- -LCB-)", "DKK 5"),
+        ("(ART Der) (NN Hund) (VVFIN bellt) (*T1* *T1*) ($. .) (PU 。)", "Der Hund bellt"),
+    ],
+)
+def test_cleaning_keeps_every_word_as_it_was_written(tmp_path, leaves, words):
+    (tree,) = trees_in(tmp_path, f"(S {leaves})")["trees"]
+    assert list(tree["words"]) == words.split()
+    (entry,) = read_trees(str(tmp_path)).entries
+    assert clean(Tree.fromstring(entry.parse.bracketed()), Counter()) == entry.parse
+
+
+def test_the_penn_treebanks_own_files_keep_only_the_published_tags(tmp_path):
+    (tmp_path / "wsj_0001.mrg").write_text(r"(NP ($ FFr) (CD 1\/2))")
+    assert read_trees(str(tmp_path)).entries[0].parse.words == ["1/2"]
