@@ -16,14 +16,15 @@ from gramprobe.text.files import TextFile
 
 MAX_LINE_CHARACTERS = 10_000_000
 _SAMPLE_BYTES = 1 << 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")
+# Rarer code pages are left to --encoding: among them all, a short file is often taken for another.
+_GUESSED = (
+    *(*_MARKED, "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "koi8-r", "cp866"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254"),
 )
-_CYRILLIC_CODE_PAGES = ("cp1251", "koi8-r", "cp866")
+_CYRILLIC = re.compile(rb"[\xc0-\xff]{3}")
+_CASES = (re.compile(rb"[\xc0-\xdf]"), re.compile(rb"[\xe0-\xff]"))
+_OTHER_CASE = bytes(byte ^ 0x20 if byte >= 0xC0 else byte for byte in range(256))
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _DAMAGE = (
     EOFError,
@@ -66,6 +67,7 @@ def read_lines(file: TextFile, encoding: str | None = None) -> Iterator[str]:
 
 
 def _known(encoding: str) -> str:
+    """Return Python's own name for an encoding, and refuse one that it doesn't know."""
     try:
         return codecs.lookup(encoding).name
     except LookupError:
@@ -73,7 +75,7 @@ def _known(encoding: str) -> str:
 
 
 def _sample(file: TextFile) -> bytes:
-    """The file's start. If that looks like a bomb's, the rest is measured before it fills memory."""
+    """Read a file's start. If that looks like a bomb's, measure the rest before it fills memory."""
     with file.open() as raw:
         sample, allowed = raw.read(_SAMPLE_BYTES), most_expanded_bytes(file.path)
         if len(sample) == _SAMPLE_BYTES and len(zlib.compress(sample, 1)) < len(sample) / 30:
@@ -84,45 +86,51 @@ def _sample(file: TextFile) -> bytes:
 
 
 def _chosen(file: TextFile, sample: bytes, given: str | None) -> str:
-    """One option serves all of a command's files, so it leaves alone those that are plainly Unicode."""
-    for mark, encoding in _MARKS:
-        if sample.startswith(mark):
-            return encoding
-    guess, as_utf8 = _guess(sample), _as_utf8(sample)
-    if given and (guess != "utf-8" or as_utf8.isascii() or _UNDECODED.search(as_utf8)):
-        if guess not in (None, "utf-8", given):
+    """Settle a file's encoding.
+
+    One option serves all of a command's files, so it leaves alone those that are plainly Unicode.
+    """
+    as_utf8 = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(sample)
+    if _is_meant_as_utf8(as_utf8):
+        is_plain = not as_utf8.isascii() and not _UNDECODED.search(as_utf8)
+        return "utf-8" if is_plain or sample.startswith(codecs.BOM_UTF8) else given or "utf-8"
+    import chardet  # Slow to load, and most files never need it.
+
+    found = chardet.detect(_evidence(sample), include_encodings=_GUESSED, compat_names=False)
+    guess = found["encoding"] and _known(found["encoding"])
+    if guess in _MARKED:
+        return "utf-8" if guess == "utf-8-sig" else guess
+    if given:
+        if guess not in (None, given):
             caution(f"{file}: reading as {given}, as asked, though it looks like {guess}.")
         return given
-    if guess is None:
+    if not guess:
         raise UserError(f"{file} is not a text file. Leave it out, or save it as plain text.")
     if guess != "utf-8":
         caution(f"{file}: reading as {guess} (a guess; --encoding overrides it).")
     return guess
 
 
-def _as_utf8(sample: bytes) -> str:
-    return codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(sample)
+def _evidence(sample: bytes) -> bytes:
+    """Pick what chardet should see: the lines that aren't ASCII, in both cases if they have one.
+
+    It reads only a file's start, and knows running text. So it takes a Windows-1251 file in capitals
+    for KOI8-R, whose small letters have the same bytes.
+    """
+    if b"\0" in sample or b"\4" in sample or sample.startswith((codecs.BOM_LE, codecs.BOM_BE)):
+        return sample
+    lines = b"".join(line for line in sample.splitlines(True) if not line.isascii())
+    capitals, small = (len(letters.findall(lines)) for letters in _CASES)
+    is_of_one_case = min(capitals, small) < max(capitals, small) / 50 and _CYRILLIC.search(lines)
+    return lines[:4000] + lines[:4000].translate(_OTHER_CASE) if is_of_one_case else lines
 
 
-def _guess(sample: bytes) -> str | None:
-    # In UTF-16, Latin and Cyrillic letters have 0 or 4 in every second byte.
-    for encoding, high_bytes in (("utf-16-le", sample[1::2]), ("utf-16-be", sample[::2])):
-        if high_bytes.count(0) + high_bytes.count(4) > 0.8 * len(high_bytes) > 0:
-            return encoding
-    if sample.count(0) > len(sample) / 500 + 2:
-        return None
-    as_utf8 = _as_utf8(sample)
-    invalid = len(_UNDECODED.findall(as_utf8))
-    valid = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - invalid
-    if invalid <= valid:
-        return "utf-8"
-    # Accented Latin letters stand alone, whereas Cyrillic ones make up whole words.
-    if sum(map(len, re.findall(rb"[\x80-\xff]{2,}", sample))) < invalid / 2:
-        return "cp1252"
-    # Letter frequencies tell these apart on a single line, where general detectors can't.
-    return max(_CYRILLIC_CODE_PAGES, key=lambda page: _russianness(sample.decode(page, "replace")))
+def _is_meant_as_utf8(text: str) -> bool:
+    """Tell whether text is UTF-8, but for a few bad bytes.
 
-
-def _russianness(text: str) -> float:
-    common = "оеаинтсрвл"
-    return sum(text.count(letter) + 0.8 * text.count(letter.upper()) for letter in common)
+    Those must be refused by their line. A detector would take the whole file for a code page.
+    """
+    invalid = len(_UNDECODED.findall(text))
+    valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
+    # UTF-16 would pass too: its Latin and Cyrillic letters have 0 or 4 in every second byte.
+    return invalid <= valid and text.count("\0") + text.count("\4") <= len(text) / 100

@@ -34,6 +34,7 @@ def read_rows(
 
 
 def _names(line: str, delimiter: str) -> list[str]:
+    """Split a line into column names, in lower case and with `_` between their words."""
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return ["_".join(cell.lower().replace("-", " ").split()) for cell in cells]
 
@@ -41,6 +42,7 @@ def _names(line: str, delimiter: str) -> list[str]:
 def _rows(
     file: TextFile, lines: list[str], start: int, header: list[str], delimiter: str
 ) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield the numbered rows from line `start` on, and refuse one with more cells than columns."""
     body = lines[start:]
     try:
         reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)

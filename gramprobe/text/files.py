@@ -37,6 +37,7 @@ class TextFile:
     member: str | None = None
 
     def __str__(self) -> str:
+        """Name the file as messages do, a member after its archive."""
         return f"{self.path}/{self.member}" if self.member else str(self.path)
 
     @property
@@ -47,10 +48,12 @@ class TextFile:
 
     @property
     def suffix(self) -> str:
+        """The ending that tells the kind of file, in lower case, such as `.srt`."""
         return PurePath(self.name).suffix.lower()
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        """Open the file for reading its bytes, unpacked."""
         with ExitStack() as stack:
             raw: Any
             if self.member is None:
@@ -88,6 +91,7 @@ def find_files(
 
 
 def _matches(given: str | Path) -> list[Path]:
+    """Return the path itself if it exists, and otherwise what it matches as a glob."""
     path = Path(given).expanduser()
     if str(given) and path.exists():
         return [path]
@@ -98,6 +102,7 @@ def _matches(given: str | Path) -> list[Path]:
 
 
 def _expand(path: Path, suffixes: Collection[str], quietly: bool) -> list[TextFile]:
+    """List the wanted files in a folder or an archive. Any other file stands for itself."""
     if path.is_dir():
         inside = sorted(file for file in path.rglob("*") if file.is_file())
         visible = [file for file in inside if not _is_clutter(file.relative_to(path))]
@@ -115,6 +120,7 @@ def _expand(path: Path, suffixes: Collection[str], quietly: bool) -> list[TextFi
 
 
 def _members(path: Path) -> list[TextFile]:
+    """List an archive's files without its clutter, or the file itself if it is no archive."""
     if not path.is_file():
         raise UserError(f"{path} is not a regular file. Save the text to a file first.")
     try:
@@ -140,6 +146,7 @@ def _members(path: Path) -> list[TextFile]:
 
 
 def _names(archive: Path, members: Iterator[tuple[str, int]]) -> list[str]:
+    """List the names of (name, size) members, and refuse an archive that expands too far."""
     names, allowed = [], most_expanded_bytes(archive)
     for name, size in members:
         if (allowed := allowed - size) < 0:
@@ -150,7 +157,10 @@ def _names(archive: Path, members: Iterator[tuple[str, int]]) -> list[str]:
 
 @lru_cache(1)
 def _small_tar(path: Path, modified: int) -> dict[str, bytes]:
-    """All of a small archive, since a compressed tar is read from its start for each member."""
+    """Read all of a small tar archive at once, or nothing of a large one.
+
+    A compressed tar is otherwise read from its start for each member.
+    """
     contents, size = {}, 0
     with tarfile.open(path) as tarred:
         for entry in tarred:
@@ -163,9 +173,11 @@ def _small_tar(path: Path, modified: int) -> dict[str, bytes]:
 
 
 def _is_zip(path: Path) -> bool:
+    """Tell by its first bytes whether a file is a zip archive."""
     with path.open("rb") as file:
         return file.read(4) == b"PK\x03\x04"
 
 
 def _is_clutter(path: PurePath) -> bool:
+    """Tell whether a path is hidden, or one that an operating system leaves behind."""
     return any(part.startswith(".") or part.lower() in _CLUTTER for part in path.parts)

@@ -4,25 +4,39 @@ import re
 import unicodedata
 
 from gramprobe.storage.hashing import text_number
+from gramprobe.text.words import INVISIBLE, MARKS
 
-INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff"
 _DROPPED = re.compile(
     r"\x1b\[[\d;]*m"  # A terminal's colours.
     # Joiners spell words in Arabic and Indic scripts, and build emoji.
-    rf"|(?!(?<=[\u0600-\u1fff\u2100-\U0010ffff])[\u200c\u200d])[{INVISIBLE}]"
+    rf"|(?!(?<=[\u0600-\u1cff\u2100-\U0010ffff])[\u200c\u200d])[{INVISIBLE}]"
     r"|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]"
 )
-# Only on Cyrillic letters is an accent a stress mark; in other scripts it spells the word.
-_STRESS = re.compile("(?<=[А-яЁё\u0306\u0308])[\u0300\u0301]+")
+# Only on a Cyrillic letter is an accent a stress mark. Elsewhere it spells the word, as it does in
+# the Macedonian letters ѓ and ќ.
+_STRESS = re.compile(
+    "(?:(?<=[\u0400-\u04ff])|(?<=[\u0400-\u04ff][\u0306\u0308]))(?!(?<=[гкГК])\u0301)[\u0300\u0301]+"
+)
+_COMPOSED_WITH_STRESS = {"ѐ": "е", "ѝ": "и", "Ѐ": "Е", "Ѝ": "И"}
+# The marks on a letter stay, but for the dot that case folding leaves of İ.
+_NOT_SPELLING = re.compile(rf"(?:[^\w{MARKS}]|_|^|(?<=i)\u0307)[\W_]*")
+_MAY_BE_A_MARK = re.compile("[^\0-\u02ff\u0400-\u0482\u2000-\u206f]")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
 def normalise(text: str) -> str:
     """Compose letters, drop stress marks and invisible characters, and tidy the spaces."""
-    text = unicodedata.normalize("NFC", _STRESS.sub("", _DROPPED.sub("", text)))
-    return " ".join(text.replace("ѐ", "е").replace("ѝ", "и").split())
+    text = _DROPPED.sub("", text)
+    if "\u0301" in text or "\u0300" in text:
+        text = _STRESS.sub("", text)
+    text = unicodedata.normalize("NFC", text)
+    for stressed, plain in _COMPOSED_WITH_STRESS.items():
+        text = text.replace(stressed, plain)
+    return " ".join(text.split())
 
 
 def sentence_key(sentence: str) -> int:
-    """Equal for normalised sentences that differ only in capitals, ё, spacing or punctuation."""
-    return text_number(_NOT_ALPHANUMERIC.sub("", sentence.casefold().replace("ё", "е")))
+    """Hash a normalised sentence without its capitals, ё, spaces and punctuation."""
+    folded = sentence.casefold().replace("ё", "е")
+    unwanted = _NOT_SPELLING if _MAY_BE_A_MARK.search(folded) else _NOT_ALPHANUMERIC  # The quicker.
+    return text_number(unwanted.sub("", folded))

@@ -7,12 +7,16 @@ SPLIT_NAMES = {"train": "tr", "dev": "va", "valid": "va", "validation": "va", "t
 
 
 def split_in_name(name: str) -> str | None:
+    """Return the split (`tr`, `va` or `te`) that a file's name mentions last, if any."""
     named = [SPLIT_NAMES.get(part) for part in re.split("[^a-z]+", name.lower())]
     return next(filter(None, reversed(named)), None)
 
 
 def complete_splits(given: Sequence[str | None], keys: Sequence[int]) -> list[str]:
-    """A split that the files lack is cut from the training set: a tenth, by each text's key."""
+    """Give every text a split, cutting one that the files lack from the training set.
+
+    That split takes a tenth, chosen by each text's key.
+    """
     named = set(given)
     # With no training file there is one pool, whatever its files are called.
     pooled = not named & {"tr", None}

@@ -2,32 +2,104 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator
-
-import pysubs2
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from gramprobe.errors import UserError
+from gramprobe.text.cues import Cue, read_cues
 
 SUBTITLE_SUFFIXES = (".srt", ".vtt")
-_NEW_SPEAKER = re.compile(r"\n(?=\s*[-–—])")
-_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>|<\d[\d:.]*>")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?(?:\s+([^<>]*))?>", re.IGNORECASE)
+_LINE_BREAK = re.compile(r"<\s*/?\s*(?:br|p|div)\s*/?\s*>|\\[Nn]", re.IGNORECASE)
+_MARKUP = re.compile(
+    r"<rt\b[^<>]*>[^<>]*"  # A reading aid, which repeats the word below it.
+    r"|</?[a-z][a-z0-9]*(?:\.[^\s<>]*)?\s*/?>|<\s*/?\s*(?:[ibus]|font)\s*>"
+    r"|<\s*[a-z]+\s+[a-z-]+\s*=[^<>]*>|<(?:lang|font)\b[^<>]*>|<\d+:[\d:.,]*>"
+    r"|\{\\[^{}]*\}|\{/?[ibus]\}|\{[a-z]:[^{}\s]*\}",
+    re.IGNORECASE,
+)
+_ENTITY = re.compile(r"&#?\w+;")
+_SPEAKER_ARROWS = re.compile(r"(?:^|\s)>>+\s*")
+_DASHES = ("-", "‐", "–", "—")
+_SHORTEST_READABLE_SECONDS = 0.05
+_LONGEST_JOIN_SECONDS = 0.5
+
+
+class _Line(NamedTuple):
+    """A line of speech without markup, and whether another speaker starts with it."""
+
+    text: str
+    starts_turn: bool
 
 
 def spoken_lines(lines: Iterable[str], suffix: str, name: str) -> Iterator[str]:
     """Yield a line for each speaker's turn: wrapped cues joined, timings and markup gone."""
-    text = "\n".join(line.strip() for line in lines)
-    if suffix == ".vtt":
-        text = _cues_only(text)
-    events = pysubs2.SSAFile.from_string(_MARKUP.sub("", text), format_=suffix[1:]).events
-    if text.strip() and not events:
+    written = list(lines)
+    cues = read_cues(written, is_webvtt=suffix == ".vtt")
+    first = next(filter(None, map(str.strip, written)), "WEBVTT")
+    if not cues and not first.startswith("WEBVTT"):
         raise UserError(f"{name}: found no subtitle timings. If it is plain text, name it .txt.")
-    for event in events:
-        for turn in _NEW_SPEAKER.split(html.unescape(event.plaintext)):
-            if turn.strip():
-                yield " ".join(turn.split())
+    shown = [(cue, speech) for cue in cues if (speech := list(_speech(cue.lines)))]
+    for speech in _unrolled(shown) if _is_rolling(shown) else (speech for _, speech in shown):
+        turns: list[str] = []
+        for line in speech:
+            turns.append(
+                line.text if line.starts_turn or not turns else f"{turns.pop()} {line.text}"
+            )
+        yield from turns
 
 
-def _cues_only(text: str) -> str:
-    """Drop notes, styles and cue names, which pysubs2 would add to the cue before them."""
-    cues = (re.search(r"^.*-->(?s:.*)", block, re.MULTILINE) for block in text.split("\n\n"))
-    return "\n\n".join(cue.group() for cue in cues if cue)
+def _speech(lines: Sequence[str]) -> Iterator[_Line]:
+    """Strip a cue's markup. A dash, `>>` or another speaker's tag starts a turn."""
+    parts = _VOICE.split("\n".join(lines))
+    speaker = None
+    for voice, part in zip([None, *parts[1::2]], parts[::2], strict=True):
+        is_new, speaker = voice is None or voice != speaker, voice
+        bare = _MARKUP.sub("", _LINE_BREAK.sub("\n", part)).replace("\\h", " ")
+        for line in _ENTITY.sub(lambda entity: html.unescape(entity[0]), bare).split("\n"):
+            for number, piece in enumerate(_SPEAKER_ARROWS.split(line)):
+                is_new |= number > 0
+                if text := " ".join(piece.split()):
+                    yield _Line(text, is_new or text.startswith(_DASHES))
+                    is_new = False
+
+
+def _carried_over(before: Sequence[_Line], now: Sequence[_Line]) -> int:
+    """Count the first lines of a cue that ended the one before. The last of them may have grown."""
+    for count in range(min(len(before), len(now)), 0, -1):
+        old, new = (
+            "\n".join(line.text for line in some) for some in (before[-count:], now[:count])
+        )
+        if f"{new} ".startswith(f"{old} "):
+            return count
+    return 0
+
+
+def _is_rolling(shown: Sequence[tuple[Cue, list[_Line]]]) -> bool:
+    """Tell captions that scroll from a film in which someone says the same thing twice."""
+    signs = 0.0
+    for (earlier, before), (cue, now) in pairwise(shown):
+        count = _carried_over(before, now)
+        if not count or cue.start - earlier.end > _LONGEST_JOIN_SECONDS:
+            continue
+        if now[count - 1].text != before[-1].text:
+            signs += 0.5  # Speech too may start with the words just said.
+        else:
+            is_flash = 0 < cue.end - cue.start < _SHORTEST_READABLE_SECONDS
+            signs += is_flash or count < max(len(before), len(now))
+    return signs >= max(1, len(shown) / 4)
+
+
+def _unrolled(shown: Sequence[tuple[Cue, list[_Line]]]) -> list[list[_Line]]:
+    """Keep each line of scrolling captions once, with the cue that first shows it."""
+    kept = [list(shown[0][1])]
+    for (earlier, before), (cue, now) in pairwise(shown):
+        count = _carried_over(before, now)
+        if count == len(now) and cue.start - earlier.end > _LONGEST_JOIN_SECONDS:
+            count = 0  # Said again after a pause.
+        if count:
+            kept[-1][-1] = kept[-1][-1]._replace(text=now[count - 1].text)
+        if now[count:]:
+            kept.append(now[count:])
+    return kept

@@ -16,9 +16,10 @@ _MOST_VALUES = 100_000
 
 
 class _Loader(yaml.SafeLoader):
-    """Reads `1e-3` as a number, which YAML 1.1 takes for text, and refuses a repeated key."""
+    """A safe YAML loader that reads `1e-3` as a number, and refuses a repeated key."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        """Build a mapping, unless a key stands in it twice."""
         seen = set()
         for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if isinstance(key, yaml.ScalarNode) and key.value in seen and key.value != "<<":
@@ -29,7 +30,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def _exponential(_: Any, node: Any) -> float:
-    """`1e6` steps are a whole number."""
+    """Read a number with an exponent, as an integer where it is whole: `1e6` steps."""
     value = float(node.value)
     return int(value) if value.is_integer() and abs(value) < 1e15 else value
 
@@ -43,6 +44,7 @@ _Loader.add_implicit_resolver(
 
 
 def _values_in(tree: Any) -> Iterator[bool]:
+    """Yield once for each value in nested mappings and lists, so that they can be counted."""
     pending = [tree]
     while pending:
         node = pending.pop()
@@ -53,6 +55,7 @@ def _values_in(tree: Any) -> Iterator[bool]:
 
 
 def read_mapping(path: Path, expected_keys: str, encoding: str | None = None) -> dict[str, Any]:
+    """Read a YAML file that holds a mapping. A refusal suggests the `expected_keys`."""
     file, *others = find_files([path], quietly=True)
     if others:
         raise UserError(f"{path} holds several files. Name the YAML file itself.")

@@ -140,3 +140,21 @@ def test_a_newer_results_format_is_refused(tmp_path):
     (tmp_path / "results.csv").write_text(f"{header}\nm,1,t,x,1,,,,99\n")
     with pytest.raises(UserError, match="format 99"):
         read_results(tmp_path / "results.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((TEXT.upper(), encoding) for encoding in ("cp1251", "koi8-r", "cp866")),
+        ("plain text\n" * 30_000 + TEXT, "koi8-r"),
+        ("It wasn’t open, so we sat in a café.\n", "cp1252"),
+        ("Zażółć gęślą jaźń, proszę pana.\n", "cp1250"),
+        ("Ο δρόμος είναι μακρύς.\n", "cp1253"),
+        ("Işıklar söndü, değil mi?\n", "cp1254"),
+        ('<meta charset="windows-1251">\n' + TEXT, "utf-8"),
+    ],
+    ids=range(9),
+)
+def test_capitals_late_letters_and_other_languages_are_guessed_right(tmp_path, text, encoding):
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert lines_of(tmp_path / "a.txt") == text.splitlines()
