@@ -6,37 +6,53 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
-import datasets
 import numpy as np
 import pyarrow as pa
 from razdel import sentenize
 
-from gramprobe.corpus.arrow_files import BATCH_BYTES, evenly_spread, stored_tables
+from gramprobe.corpus.arrow_files import (
+    BATCH_BYTES,
+    evenly_spread,
+    stored_columns,
+    stored_schema,
+    stored_tables,
+)
+from gramprobe.corpus.parallel import in_order
 from gramprobe.corpus.sources import Source, is_annotated, numbered_lines
 from gramprobe.errors import UserError
 from gramprobe.interventions.inflect.settings import russian_census
-from gramprobe.messages import announce
+from gramprobe.messages import announce, progress_bar
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.cache import cached_folder
 from gramprobe.storage.formats import read_json
 from gramprobe.text.normalising import normalise, sentence_key
 from gramprobe.workers import processes_for
 
+# Part of the cache's key. Raise it when the same files come to give other sentences or annotation.
+READING_VERSION = 2
 _LINES = pa.schema([("text", pa.string())])
-_SENTENCES = datasets.Features({"text": datasets.Value("string"), "key": datasets.Value("int64")})
+_SENTENCES = pa.schema({"text": pa.string(), "key": pa.int64()})
 _BATCH_CHARACTERS = BATCH_BYTES // 2
+_CHUNK_LINES = 500
 _LETTER = re.compile(r"[^\W\d_]")
 
 
 @dataclass(frozen=True)
 class Sentences:
+    """A cached folder with a corpus's training sentences and its held-out ones."""
+
     folder: Path
 
     @property
-    def training(self) -> datasets.Dataset:
-        return datasets.Dataset.from_file(str(self.folder / "training.arrow"))
+    def training(self) -> Path:
+        """The Arrow file of training sentences: their `text`, and any `annotation`."""
+        return self.folder / "training.arrow"
+
+    @property
+    def count(self) -> int:
+        """The number of training sentences."""
+        return int(read_json(self.folder / "count.json"))
 
     @property
     def held_out(self) -> list[str]:
@@ -44,65 +60,69 @@ class Sentences:
         return list(read_json(self.folder / "held_out.json"))
 
     def sample(self, most: int) -> Iterator[list[str]]:
-        """Batches of at most `most` training sentences in all, evenly spread."""
-        return evenly_spread(self.training, most)
+        """Yield batches of at most `most` training sentences in all, evenly spread."""
+        return evenly_spread(self.training, self.count, most)
 
 
 def prepare_sentences(sources: Sequence[Source], held_out: int, workers: int | None) -> Sentences:
+    """Split a corpus into sentences and hold some out, or find that done in the cache."""
     # By name, so that siblings match however their users ordered the paths.
     sources = sorted(sources, key=lambda source: (source.name, source.fingerprint))
     inputs = [(source.fingerprint, getattr(source, "encoding", None)) for source in sources]
+    annotated = is_annotated(sources)
 
     def build(folder: Path) -> None:
-        scratch = folder / "scratch"
-        scratch.mkdir()
-        if is_annotated(sources):
-            sentences = _annotated(sources, scratch)
+        """Fill the cache's folder."""
+        sentences = folder / "scratch" / "sentences.arrow"
+        sentences.parent.mkdir()
+        if annotated:
+            _write_annotated(sources, sentences)
         else:
-            sentences = _split(sources, scratch, workers)
+            _write_split(sources, sentences, workers)
         _hold_out(sentences, held_out, folder)
-        shutil.rmtree(scratch)
+        shutil.rmtree(sentences.parent)
 
-    return Sentences(cached_folder("sentences", [inputs, held_out], build))
+    key = [READING_VERSION, inputs, annotated, held_out]
+    return Sentences(cached_folder("sentences", key, build))
 
 
-def _split(sources: Sequence[Source], scratch: Path, workers: int | None) -> datasets.Dataset:
+def _write_split(sources: Sequence[Source], file: Path, workers: int | None) -> None:
+    """Write the sentences of plain text with their keys, once it has proved to be Russian."""
     names = ", ".join(source.name for source in sources[:3]) + (", …" if sources[3:] else "")
     announce(f"Reading {names}")
-    lines_written = 0
-    with pa.ipc.new_stream(str(scratch / "lines.arrow"), _LINES) as writer:
+    lines, count = file.with_name("lines.arrow"), 0
+    with pa.OSFile(str(lines), "w") as sink, pa.ipc.new_stream(sink, _LINES) as writer:
         for batch in _batches(chain.from_iterable(source.lines() for source in sources)):
             writer.write_batch(pa.record_batch([batch], schema=_LINES))
-            lines_written += len(batch)
-    if not lines_written:
+            count += len(batch)
+    if not count:
         raise UserError(f"The corpus {names} is empty: it has no words.")
-    lines = datasets.Dataset.from_file(str(scratch / "lines.arrow"))
-    sample = (line[:1000] for batch in evenly_spread(lines, 2000) for line in batch)
+    sample = (line[:1000] for batch in evenly_spread(lines, count, 2000) for line in batch)
     russian_census(sample).require_russian(names)
-    return lines.map(
-        _sentences_of,
-        batched=True,
-        batch_size=200,
-        remove_columns=["text"],
-        features=_SENTENCES,
-        num_proc=processes_for(len(lines), workers),
-        cache_file_name=str(scratch / "sentences.arrow"),
-        desc="Splitting sentences",
-    )
+    chunks = (columns["text"] for columns in stored_columns(lines, _CHUNK_LINES))
+    with (
+        pa.OSFile(str(file), "w") as sink,
+        pa.ipc.new_stream(sink, _SENTENCES) as writer,
+        progress_bar(desc="Splitting sentences", total=count, unit=" lines") as bar,
+    ):
+        for read, texts, keys in in_order(_sentences_of, chunks, processes_for(count, workers)):
+            writer.write_batch(pa.record_batch([texts, keys], schema=_SENTENCES))
+            bar.update(read)
 
 
-def _annotated(sources: Sequence[Source], scratch: Path) -> datasets.Dataset:
+def _write_annotated(sources: Sequence[Source], file: Path) -> None:
+    """Write the sentences of CoNLL-U files with their annotation and their keys."""
     schema = pa.schema({"text": pa.string(), "annotation": pa.string(), "key": pa.int64()})
     lines = (line for line in numbered_lines(sources) if _LETTER.search(line.text))
-    with pa.ipc.new_stream(str(scratch / "sentences.arrow"), schema) as writer:
+    with pa.OSFile(str(file), "w") as sink, pa.ipc.new_stream(sink, schema) as writer:
         while batch := list(islice(lines, 1000)):
             _, texts, annotations = map(list, zip(*batch, strict=True))
             columns = [texts, annotations, list(map(sentence_key, texts))]
             writer.write_batch(pa.record_batch(columns, schema=schema))
-    return datasets.Dataset.from_file(str(scratch / "sentences.arrow"))
 
 
 def _batches(lines: Iterator[str]) -> Iterator[list[str]]:
+    """Gather the lines that have a letter into lists of a bounded size."""
     batch, size = [], 0
     for line in filter(_LETTER.search, lines):
         batch.append(line)
@@ -114,13 +134,14 @@ def _batches(lines: Iterator[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def _sentences_of(batch: dict[str, list[str]]) -> dict[str, list[Any]]:
-    parts = (part.text for line in batch["text"] for part in sentenize(normalise(line)))
+def _sentences_of(lines: list[str]) -> tuple[int, list[str], list[int]]:
+    """Split lines into sentences, and return the number of lines, the sentences and their keys."""
+    parts = (part.text for line in lines for part in sentenize(normalise(line)))
     texts = list(filter(_LETTER.search, parts))
-    return {"text": texts, "key": [sentence_key(text) for text in texts]}
+    return len(lines), texts, [sentence_key(text) for text in texts]
 
 
-def _hold_out(sentences: datasets.Dataset, most: int, folder: Path) -> None:
+def _hold_out(sentences: Path, most: int, folder: Path) -> None:
     """Hold out the sentences with the lowest keys. Repeats share a key, so none stays behind."""
     lowest = np.empty(0, np.int64)
     for table in stored_tables(sentences):
@@ -129,13 +150,16 @@ def _hold_out(sentences: datasets.Dataset, most: int, folder: Path) -> None:
         raise UserError("The corpus needs at least two different sentences: one is held out.")
     last_held_out = lowest[max(len(lowest) // 10, 1) - 1]
     held_out: dict[int, str] = {}
-    columns = [name for name in sentences.column_names if name != "key"]
+    columns = [name for name in stored_schema(sentences).names if name != "key"]
     schema = pa.schema(dict.fromkeys(columns, pa.string()))
-    with pa.ipc.new_stream(str(folder / "training.arrow"), schema) as writer:
+    training, count = Sentences(folder).training, 0
+    with pa.OSFile(str(training), "w") as sink, pa.ipc.new_stream(sink, schema) as writer:
         for table in stored_tables(sentences):
             is_held_out = table["key"].to_numpy() <= last_held_out
             kept = [table[name].filter(~is_held_out) for name in columns]
             writer.write_table(pa.table(kept, schema=schema))
+            count += len(kept[0])
             for row in table.filter(is_held_out).to_pylist():
                 held_out.setdefault(row["key"], row["text"])
+    write_json(folder / "count.json", count)
     write_json(folder / "held_out.json", [held_out[key] for key in sorted(held_out)])

@@ -18,20 +18,25 @@ from gramprobe.treebanks.ud import read_sentences
 
 @dataclass(frozen=True)
 class FileSource:
+    """A corpus file, and the encoding that the user asked for."""
+
     file: TextFile
     encoding: str | None
 
     @property
     def name(self) -> str:
+        """The file's name, without its folder or its compression."""
         return self.file.name
 
     @cached_property
     def fingerprint(self) -> str:
+        """A hash of the file's content, with whatever else decides how it is read."""
         # The same bytes read differently as subtitles.
         kind = self.file.suffix if self.file.suffix in SUBTITLE_SUFFIXES else None
         return " ".join(filter(None, (file_hash(self.file.path), self.file.member, kind)))
 
     def lines(self) -> Iterator[str]:
+        """Yield the file's lines, or the speech in it if it holds subtitles."""
         lines = read_lines(self.file, self.encoding)
         if self.file.suffix in SUBTITLE_SUFFIXES:
             return spoken_lines(lines, self.file.suffix, str(self.file))
@@ -40,12 +45,16 @@ class FileSource:
 
 @dataclass(frozen=True)
 class DatasetSource:
-    """`hf:NAME[:CONFIG[:SPLIT[:COLUMN]]]`, where NAME is on the Hub or a local folder."""
+    """A Hugging Face data set, named `hf:NAME[:CONFIG[:SPLIT[:COLUMN]]]`.
+
+    NAME is on the Hub, or a local folder.
+    """
 
     name: str
 
     @cached_property
     def _texts(self) -> Any:
+        """The data set with its text column alone, opened once."""
         import datasets
 
         path, config, split, column = [*self.name.split(":")[1:], "", "", ""][:4]
@@ -67,9 +76,11 @@ class DatasetSource:
 
     @property
     def fingerprint(self) -> str:
+        """The hash by which `datasets` knows this content."""
         return str(self._texts._fingerprint)
 
     def lines(self) -> Iterator[str]:
+        """Yield each line of each text."""
         for batch in self._texts.iter(1000):
             for text in batch[self._texts.column_names[0]]:
                 yield from (text or "").splitlines()
@@ -79,7 +90,7 @@ Source = FileSource | DatasetSource
 
 
 def find_sources(corpus: Sequence[str], encoding: str | None = None) -> list[Source]:
-    """Files in the order given, then data sets."""
+    """Turn a corpus's paths and names into sources: files in the order given, then data sets."""
     files = find_files([entry for entry in corpus if not entry.startswith("hf:")])
     return [
         *(FileSource(file, encoding) for file in files),
@@ -88,6 +99,7 @@ def find_sources(corpus: Sequence[str], encoding: str | None = None) -> list[Sou
 
 
 def is_annotated(sources: Sequence[Source]) -> bool:
+    """Tell whether a corpus is CoNLL-U, and refuse one that is so only in part."""
     kinds = {isinstance(s, FileSource) and s.file.suffix == ".conllu" for s in sources}
     if len(kinds) > 1:
         raise UserError(
@@ -98,7 +110,7 @@ def is_annotated(sources: Sequence[Source]) -> bool:
 
 
 def numbered_lines(sources: Sequence[Source]) -> Iterator[Line]:
-    """A CoNLL-U file gives a line for each sentence, with its annotation."""
+    """Yield a corpus's lines. CoNLL-U gives one for each sentence, with its annotation."""
     lines: Iterator[tuple[str, str | None]]
     if is_annotated(sources):
         files = (source for source in sources if isinstance(source, FileSource))

@@ -5,20 +5,19 @@ import gc
 import gzip
 import lzma
 import tempfile
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from gramprobe.corpus.parallel import in_order
 from gramprobe.corpus.sources import FileSource, Source, is_annotated, numbered_lines
 from gramprobe.errors import UserError
 from gramprobe.interventions.inflect.census import Census
 from gramprobe.interventions.inflect.settings import Spoiling
 from gramprobe.interventions.inflect.slots import Line
 from gramprobe.interventions.inflect.spoiler import chunked
-from gramprobe.lifetime import end_with_parent
 from gramprobe.messages import progress_bar
 from gramprobe.storage.atomic import whole_file
 from gramprobe.workers import available_cores
@@ -29,7 +28,7 @@ _COMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.
 def spoil_corpus(
     sources: Sequence[Source], out: Path, spoiling: Spoiling, workers: int | None
 ) -> Census:
-    """Nothing is written unless all goes well."""
+    """Write a spoiled corpus to `out` and return its census. Nothing is written on failure."""
     annotated = is_annotated(sources)
     spoiling.check(annotated)
     inputs = {source.file.path.resolve() for source in sources if isinstance(source, FileSource)}
@@ -46,7 +45,7 @@ def spoil_corpus(
         progress_bar(desc="Spoiling", unit=" lines") as bar,
     ):
         spoiling = spoiling.surveyed(lambda: numbered_lines(sources), annotated, Path(folder))
-        for spoiled, met in _in_order(chunks, spoiling, workers or min(available_cores(), 16)):
+        for spoiled, met in _spoiled(chunks, spoiling, workers or min(available_cores(), 16)):
             file.write("\n".join([*spoiled, ""]))
             census.add(met)
             bar.update(len(spoiled))
@@ -57,26 +56,18 @@ def spoil_corpus(
     return census
 
 
-def _start_worker() -> None:
-    end_with_parent()
-    gc.disable()  # The analyses hold no cycles, and collecting would walk them all again and again.
-
-
-def _spoil_columns(spoiling: Spoiling, *columns: Sequence[Any]) -> tuple[list[str], Census]:
-    """Columns pickle many times faster than named tuples."""
+def _spoil_columns(spoiling: Spoiling, columns: Sequence[Any]) -> tuple[list[str], Census]:
+    """Spoil lines that came as columns, which pickle many times faster than named tuples."""
     return spoiling.spoil_lines(list(map(Line, *columns)))
 
 
-def _in_order(
+def _spoiled(
     chunks: Iterator[list[Line]], spoiling: Spoiling, workers: int
 ) -> Iterator[tuple[list[str], Census]]:
+    """Yield each chunk's spoiled lines in order, with what the spoiler met in them."""
     # The first chunk is all of a small file, and warms the analyses that forked workers inherit.
     for chunk in islice(chunks, 1 if workers > 1 else None):
         yield spoiling.spoil_lines(chunk)
-    with ProcessPoolExecutor(workers, initializer=_start_worker) as pool:
-        running: deque[Future[tuple[list[str], Census]]] = deque()
-        for chunk in chunks:
-            running.append(pool.submit(_spoil_columns, spoiling, *zip(*chunk, strict=True)))
-            if len(running) > 2 * workers:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+    columns = (list(zip(*chunk, strict=True)) for chunk in chunks)
+    # The analyses hold no cycles, and collecting would walk them all again and again.
+    yield from in_order(partial(_spoil_columns, spoiling), columns, workers, gc.disable)

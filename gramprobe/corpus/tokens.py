@@ -1,56 +1,76 @@
 """The training sentences of one arm, spoiled, tokenised and memory-mapped."""
 
-import json
+import hashlib
 import shutil
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import repeat
+from functools import cache, cached_property, partial
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from gramprobe.corpus.arrow_files import stored_tables
+from gramprobe.corpus.arrow_files import stored_columns, stored_schema
+from gramprobe.corpus.parallel import in_order
 from gramprobe.corpus.sentences import Sentences
 from gramprobe.interventions.inflect.census import Census
-from gramprobe.interventions.inflect.settings import Spoiling
+from gramprobe.interventions.inflect.settings import SPOILING_VERSION, Spoiling
 from gramprobe.interventions.inflect.slots import Line
 from gramprobe.languages.analyser import dictionary_version
+from gramprobe.messages import progress_bar
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.cache import cached_folder
 from gramprobe.storage.formats import read_json
 from gramprobe.workers import processes_for
 
+_CHUNK_SENTENCES = 1000
+
 
 @dataclass(frozen=True)
 class Tokens:
-    """Sentence `i` is `ids[offsets[i] : offsets[i + 1]]`, special tokens included."""
+    """Tokenised sentences, end to end.
+
+    Sentence `i` is `ids[offsets[i] : offsets[i + 1]]`, special tokens included.
+    """
 
     ids: np.ndarray
     starts_word: np.ndarray
     offsets: np.ndarray
 
     def __len__(self) -> int:
+        """Count the sentences."""
         return len(self.offsets) - 1
+
+
+# The first sentence's number, and the columns.
+_Chunk = tuple[int, dict[str, list[str]]]
+# A chunk's tokens, how many of its sentences were cut, and what spoiling met.
+_Encoded = tuple[Tokens, int, Census]
 
 
 @dataclass(frozen=True)
 class TokenFolder:
+    """A cached folder with one arm's tokens."""
+
     folder: Path
 
     @cached_property
     def facts(self) -> dict[str, Any]:
-        """Counts of `sentences`, `tokens` and `truncated` sentences, and the `spoiling` census."""
+        """Counts of `sentences`, `tokens` and `truncated` sentences, and the `spoiling` census.
+
+        `fingerprint` is a hash of the tokens.
+        """
         return dict(read_json(self.folder / "facts.json"))
 
     @property
     def token_counts(self) -> list[int]:
+        """How often each entry of the vocabulary stands in the text."""
         return list(read_json(self.folder / "token_counts.json"))
 
     def open(self) -> Tokens:
+        """Map the tokens into memory."""
         kinds = {"ids": np.int32, "starts_word": np.bool_, "offsets": np.int64}
         return Tokens(
             *(np.asarray(np.memmap(self.folder / name, kind, "r")) for name, kind in kinds.items())
@@ -76,34 +96,24 @@ def prepare_tokens(
     spoiling: Spoiling | None,
     workers: int | None,
 ) -> TokenFolder:
+    """Spoil and tokenise the training sentences, or find that done in the cache."""
+
     def build(folder: Path) -> None:
-        training = sentences.training
+        """Fill the cache's folder."""
         (folder / "scratch").mkdir()
         surveyed = spoiling and spoiling.surveyed(
-            lambda: (
-                line
-                for table in stored_tables(training)
-                for line in _lines(table.to_pydict(), repeat(0))
-            ),
-            "annotation" in training.column_names,
+            lambda: (line for chunk in _chunks(sentences) for line in _lines(chunk)),
+            "annotation" in stored_schema(sentences.training).names,
             folder / "scratch",
         )
-        chunks = training.map(
-            _encode_chunk,
-            batched=True,
-            with_indices=True,
-            remove_columns=training.column_names,
-            fn_kwargs={"encoding": (tokenizer_json, max_length), "spoiling": surveyed},
-            num_proc=processes_for(len(training), workers),
-            writer_batch_size=10,
-            cache_file_name=str(folder / "scratch" / "chunks.arrow"),
-            desc="Spoiling and tokenising" if spoiling else "Tokenising",
-        )
+        work = partial(_encode_chunk, tokenizer_json, max_length, surveyed)
+        encoded = in_order(work, _chunks(sentences), processes_for(sentences.count, workers))
         vocab_size = _tokenizer(tokenizer_json, max_length).get_vocab_size()
-        _join(chunks, vocab_size, spoiling, folder)
+        _join(encoded, sentences.count, vocab_size, spoiling, folder)
         shutil.rmtree(folder / "scratch")
 
     rule = spoiling and [
+        SPOILING_VERSION,
         spoiling.settings() | spoiling.hashes(),
         dictionary_version(spoiling.analyser),
     ]
@@ -113,6 +123,7 @@ def prepare_tokens(
 
 @cache
 def _tokenizer(tokenizer_json: str, max_length: int) -> Tokenizer:
+    """Build a tokenizer from its definition, once in each process."""
     tokenizer = Tokenizer.from_str(tokenizer_json)
     tokenizer.no_padding()
     tokenizer.enable_truncation(max_length)
@@ -120,47 +131,56 @@ def _tokenizer(tokenizer_json: str, max_length: int) -> Tokenizer:
     return tokenizer
 
 
-def _lines(batch: Mapping[str, list[str]], numbers: Iterable[int]) -> list[Line]:
-    return list(map(Line, numbers, batch["text"], batch.get("annotation") or repeat(None)))
+def _chunks(sentences: Sentences) -> Iterator[_Chunk]:
+    """Yield the training sentences as columns, which travel to a worker quicker than rows."""
+    first = 0
+    for columns in stored_columns(sentences.training, _CHUNK_SENTENCES):
+        yield first, columns
+        first += len(columns["text"])
+
+
+def _lines(chunk: _Chunk) -> list[Line]:
+    """Turn a chunk into numbered lines."""
+    first, columns = chunk
+    return list(map(Line, count(first), columns["text"], columns.get("annotation") or repeat(None)))
 
 
 def _encode_chunk(
-    batch: dict[str, list[str]],
-    numbers: list[int],
-    encoding: tuple[str, int],
-    spoiling: Spoiling | None,
-) -> dict[str, list[Any]]:
-    texts, census = batch["text"], Census()
-    if spoiling:
-        texts, census = spoiling.spoil_lines(_lines(batch, numbers))
-    tokens, truncated = encode(texts, *encoding)
-    return {
-        **{name: [array.tobytes()] for name, array in vars(tokens).items()},
-        "truncated": [truncated],
-        "census": [json.dumps(vars(census))],
-    }
+    tokenizer_json: str, max_length: int, spoiling: Spoiling | None, chunk: _Chunk
+) -> _Encoded:
+    """Spoil and tokenise a chunk."""
+    texts, census = (
+        spoiling.spoil_lines(_lines(chunk)) if spoiling else (chunk[1]["text"], Census())
+    )
+    return *encode(texts, tokenizer_json, max_length), census
 
 
-def _join(chunks: Any, vocab_size: int, spoiling: Spoiling | None, folder: Path) -> None:
-    census, counts = Census(), np.zeros(vocab_size, np.int64)
+def _join(
+    chunks: Iterable[_Encoded], total: int, vocab_size: int, spoiling: Spoiling | None, folder: Path
+) -> None:
+    """Write the tokens of `total` sentences one after another, and what was counted on the way."""
+    census, counts, digest = Census(), np.zeros(vocab_size, np.int64), hashlib.sha256()
     facts: dict[str, Any] = {"sentences": 0, "tokens": 0, "truncated": 0}
+    doing = "Spoiling and tokenising" if spoiling else "Tokenising"
     with (
         (folder / "ids").open("wb") as ids,
         (folder / "starts_word").open("wb") as starts_word,
         (folder / "offsets").open("wb") as offsets,
+        progress_bar(desc=doing, total=total, unit=" sentences") as bar,
     ):
         offsets.write(np.int64(0).tobytes())
-        for chunk in (row for table in stored_tables(chunks) for row in table.to_pylist()):
-            ends = np.frombuffer(chunk["offsets"], np.int64)[1:]
-            ids.write(chunk["ids"])
-            starts_word.write(chunk["starts_word"])
-            offsets.write((ends + facts["tokens"]).tobytes())
-            counts += np.bincount(np.frombuffer(chunk["ids"], np.int32), minlength=vocab_size)
-            facts["sentences"] += len(ends)
-            facts["tokens"] += int(ends[-1])
-            facts["truncated"] += chunk["truncated"]
-            met = json.loads(chunk["census"])
-            census.add(Census(Counter(met["counts"]), met["examples"]))
+        for tokens, truncated, met in chunks:
+            ids.write(tokens.ids.tobytes())
+            digest.update(tokens.ids.tobytes())
+            starts_word.write(tokens.starts_word.tobytes())
+            offsets.write((tokens.offsets[1:] + facts["tokens"]).tobytes())
+            counts += np.bincount(tokens.ids, minlength=vocab_size)
+            facts["sentences"] += len(tokens)
+            facts["tokens"] += len(tokens.ids)
+            facts["truncated"] += truncated
+            census.add(met)
+            bar.update(len(tokens))
+    facts["fingerprint"] = digest.hexdigest()[:20]
     if spoiling:
         spoiling.require_matches(census)
     facts["spoiling"] = spoiling and {**spoiling.settings(), **census.summary()}

@@ -10,11 +10,13 @@ from typing import Any
 
 
 def _scratch_beside(path: Path) -> Path:
+    """Name this process's hidden scratch path beside a path, making their folder."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name}.{os.getpid()}.partial")
 
 
 def _flush_to_disk(path: Path) -> None:
+    """Wait until a file's content would survive a power cut."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())
 
@@ -60,9 +62,11 @@ def remove_abandoned(folder: Path, name: str = "*") -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file, whole or not at all."""
     with whole_file(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Write a JSON file, whole or not at all."""
     write_text(path, json.dumps(value, ensure_ascii=False, indent=2) + "\n")

@@ -18,6 +18,7 @@ _CONTENTS = "contents.json"
 
 
 def cache_root() -> Path:
+    """Return the cache's folder: `GRAMPROBE_CACHE`, or else the user's own cache."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gramprobe"
     return Path(os.environ.get("GRAMPROBE_CACHE") or default)
 
@@ -48,15 +49,17 @@ def cached_folder(kind: str, inputs: Any, build: Callable[[Path], None]) -> Path
 
 
 def is_cached(kind: str, inputs: Any) -> bool:
+    """Tell whether the folder for these inputs has been built, and is undamaged."""
     return _is_whole(cache_place(kind, inputs))
 
 
 def cache_place(kind: str, inputs: Any) -> Path:
+    """Return where the folder for these inputs lies, whether it exists or not."""
     return cache_root() / kind / value_hash([FORMATS["cache"], inputs])
 
 
 def read_array(file: Path) -> np.ndarray | None:
-    """A cached array; None if it is missing or damaged, and so has to be made again."""
+    """Read a cached array, or return None if it is missing or damaged."""
     try:
         return np.asarray(np.load(file))
     except (FileNotFoundError, ValueError, EOFError):
@@ -64,7 +67,10 @@ def read_array(file: Path) -> np.ndarray | None:
 
 
 def mapped_array(file: Path, shape: tuple[int, ...]) -> np.ndarray:
-    """A new float32 file. Its space is taken at once: a map that meets a full disk just crashes."""
+    """Make a float32 file and map it into memory.
+
+    Its space is taken at once, since a map that meets a full disk just crashes.
+    """
     array = np.lib.format.open_memmap(file, "w+", "f4", shape)
     if hasattr(os, "posix_fallocate"):
         with file.open("rb+") as opened:
@@ -73,17 +79,22 @@ def mapped_array(file: Path, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def write_array(file: Path, array: np.ndarray) -> None:
+    """Write an array's file, whole or not at all."""
     with whole_file(file) as scratch, scratch.open("wb") as opened:
         np.save(opened, array)
 
 
 def _sizes(folder: Path) -> dict[str, int]:
+    """Give the size of each file below a folder, by its relative path."""
     files = (file for file in folder.rglob("*") if file.is_file())
     return {file.relative_to(folder).as_posix(): file.stat().st_size for file in files}
 
 
 def _is_whole(folder: Path) -> bool:
-    """A file is hashed again only if it has been touched since it was sealed."""
+    """Tell whether a folder's files are as they were sealed.
+
+    A file is hashed again only if it has been touched since.
+    """
     try:
         contents = read_json(folder / _CONTENTS)
         return contents["sizes"].items() <= _sizes(folder).items() and all(
@@ -95,4 +106,5 @@ def _is_whole(folder: Path) -> bool:
 
 
 def _modified(file: Path) -> int:
+    """Return when a file was last written, in nanoseconds."""
     return file.stat().st_mtime_ns

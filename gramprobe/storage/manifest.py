@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from gramprobe.errors import UserError
 from gramprobe.storage.formats import check_format, read_json
+from gramprobe.storage.same_text import require_same_text
 
 MANIFEST = "manifest.json"
 _PACKAGES = ("gramprobe", "torch", "lightning", "transformers", "tokenizers", "datasets", "numpy")
@@ -62,6 +63,7 @@ def require_same(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, A
             f"{folder} holds a run with other inputs or settings:\n  " + "\n  ".join(changes) + "\n"
             "Repeat the earlier command to continue it, or give another --out (OUT= for make)."
         )
+    require_same_text(folder, stored, wanted)
 
 
 def _is_further(key: str) -> bool:

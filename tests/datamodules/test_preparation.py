@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,6 +21,10 @@ def data_for(corpus, **settings):
     return PretrainingData(str(corpus), vocab_size=300, max_length=48, held_out=21, **settings)
 
 
+def training_table(sentences):
+    return pa.ipc.open_stream(sentences.training.read_bytes()).read_all()
+
+
 def batches_of(data):
     return Batches(data.prepared.tokens.open(), data.exercises(), 24, data.seed)
 
@@ -29,7 +34,7 @@ def test_no_held_out_sentence_stays_in_training_however_it_is_repeated(tmp_path,
     repeats = [f"- {line.upper()[:-1]}!" for line in lines]
     (tmp_path / "a.txt").write_text("\n".join([" ".join(lines), *repeats]), "utf-8")
     sentences = prepare_sentences(find_sources([str(tmp_path)]), 50, None)
-    training = list(sentences.training["text"])
+    training = training_table(sentences)["text"].to_pylist()
     assert len(sentences.held_out) == 50
     assert len(training) == 2 * (len(lines) - 50)
     assert not {t.lower().strip("- .!") for t in training} & {
@@ -54,10 +59,10 @@ def test_a_sample_is_evenly_spread_across_the_stored_batches(tmp_path, corpus, m
     monkeypatch.setattr("gramprobe.corpus.arrow_files.BATCH_BYTES", 1000)
     monkeypatch.setattr("gramprobe.corpus.sentences._BATCH_CHARACTERS", 500)
     sentences = prepare_sentences(find_sources([str(corpus)]), 21, 2)
-    texts = list(sentences.training["text"])
+    texts = training_table(sentences)["text"].to_pylist()
     lines = corpus.read_text("utf-8").splitlines()
     assert texts == [line for line in lines if line not in sentences.held_out]
-    assert sentences.training.data.column("text").num_chunks > 1
+    assert training_table(sentences)["text"].num_chunks > 1
     sample = [text for batch in sentences.sample(most) for text in batch]
     assert sample == texts[:: math.ceil(len(texts) / most)]
 

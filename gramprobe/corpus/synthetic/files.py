@@ -15,18 +15,22 @@ _GRAMMAR = "russian-1"
 
 
 def synthetic_corpus() -> Path:
+    """Return the synthetic corpus's file, generating it once."""
     return _folder() / "synthetic-corpus.txt"
 
 
 def synthetic_treebank() -> Path:
+    """Return the synthetic treebank's folder, generating it once."""
     return _folder() / "synthetic-treebank"
 
 
 def _folder() -> Path:
+    """Return the cached folder that holds both."""
     return cached_folder("synthetic", [_GRAMMAR, dictionary_version("pymorphy3")], _generate)
 
 
 def _generate(folder: Path) -> None:
+    """Draw distinct sentences, and deal them out to the treebank's splits and the corpus."""
     random = Random(0)
     distinct: dict[str, list[Node]] = {}
     while len(distinct) < _CORPUS_SENTENCES + sum(_TREEBANK_SENTENCES.values()):
@@ -43,10 +47,12 @@ def _generate(folder: Path) -> None:
 
 
 def _text(nodes: list[Node]) -> str:
+    """Write a sentence out, with a capital and its full stop."""
     return " ".join(node.form.text for node in nodes[:-1]).capitalize() + nodes[-1].form.text
 
 
 def _conllu(nodes: list[Node], name: str) -> str:
+    """Write a sentence as a block of CoNLL-U."""
     lines = [f"# sent_id = {name}", SYNTHETIC_MARK, f"# text = {_text(nodes)}"]
     for number, node in enumerate(nodes, 1):
         form = node.form

@@ -19,31 +19,38 @@ _OBLIQUES = (
 
 @dataclass(eq=False)
 class Node:
+    """A word in a dependency tree."""
+
     form: Form
     relation: str = "root"
     head: "Node | None" = None
 
 
 def sentence(random: Random) -> list[Node]:
+    """Draw a sentence that describes something or tells of an event."""
     words = _description(random) if random.random() < 0.25 else _event(random)
     return [*words, *_under(_top(words), "punct", [Node(Form(".", ".", "PUNCT"))])]
 
 
 def _top(phrase: list[Node]) -> Node:
+    """Return the word of a phrase that has no head yet."""
     return next(node for node in phrase if node.head is None)
 
 
 def _under(head: Node, relation: str, phrase: list[Node]) -> list[Node]:
+    """Attach a phrase to a head, and return the phrase."""
     top = _top(phrase)
     top.head, top.relation = head, relation
     return phrase
 
 
 def _particle(head: Node, relation: str, text: str, upos: str) -> Node:
+    """Make a word that doesn't inflect, attached to a head."""
     return Node(Form(text, text, upos), relation, head)
 
 
 def _adjective(random: Random, noun: Form, case: str) -> Node:
+    """Draw an adjective that agrees with a noun."""
     tags = {"plur"} if "plur" in noun.tags else {"sing", *(noun.tags & _GENDERS)}
     if case == "accs" and tags & {"plur", "masc"}:
         tags |= noun.tags & {"anim", "inan"}
@@ -53,6 +60,7 @@ def _adjective(random: Random, noun: Form, case: str) -> Node:
 def _noun_phrase(
     random: Random, nouns: Sequence[str], case: str, preposition: str = "", bare: float = 0.45
 ) -> list[Node]:
+    """Draw a noun, with no adjective in a share `bare` of the draws, after any preposition."""
     number = "plur" if random.random() < 0.25 else "sing"
     noun = Node(inflect(random.choice(nouns), "NOUN", case, number))
     words = [noun]
@@ -64,6 +72,7 @@ def _noun_phrase(
 
 
 def _description(random: Random) -> list[Node]:
+    """Draw a clause such as «Новый дом очень красивый»."""
     subject = _noun_phrase(random, _NOUNS, "nomn")
     quality = _adjective(random, _top(subject).form, "nomn")
     degree = _particle(quality, "advmod", random.choice(("очень", "совсем", "тоже")), "ADV")
@@ -71,6 +80,7 @@ def _description(random: Random) -> list[Node]:
 
 
 def _event(random: Random) -> list[Node]:
+    """Draw a clause with a subject, a verb that agrees with it, and the verb's complements."""
     if random.random() < 0.45:
         pronoun = random.choice(list(lexicon.PRONOUNS))
         person, number, gender = lexicon.PRONOUNS[pronoun]

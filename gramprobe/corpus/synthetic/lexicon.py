@@ -54,6 +54,8 @@ _MARKED = {"Supr", "Infr", "Arch", "Abbr", "Erro", "Dist", "V-oy", "V-ey", "V-be
 
 @dataclass(frozen=True)
 class Form:
+    """An inflected word, with the analyser's tags."""
+
     text: str
     lemma: str
     upos: str
@@ -61,6 +63,7 @@ class Form:
 
     @property
     def features(self) -> str:
+        """The tags as a CoNLL-U cell of features."""
         named = [
             f"{feature}={value}"
             for feature, values in _FEATURES.items()
@@ -72,7 +75,7 @@ class Form:
 
 @cache
 def inflect(lemma: str, part_of_speech: str, *tags: str) -> Form:
-    """The plain form of a lemma that has all these tags."""
+    """Return the plain form of a lemma that has all these tags."""
     analyses = load_analyser().parse(lemma)
     entry = next(a for a in analyses if a.normal_form == lemma and part_of_speech in a.tag)
     wanted = {"VERB" if part_of_speech == "INFN" else part_of_speech, *tags}

@@ -20,6 +20,9 @@ from gramprobe.storage.formats import read_json
 from gramprobe.storage.hashing import file_hash, value_hash
 from gramprobe.text.files import find_files
 
+# Part of the cache's key. Raise it when the same sentences come to be spoiled in another way.
+SPOILING_VERSION = 2
+
 
 @dataclass(frozen=True)
 class Spoiling:
