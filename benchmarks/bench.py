@@ -119,6 +119,7 @@ def main():
     add = parser.add_argument
     add_data_options(parser)
     add("--trees", default=str(data / "ptb-sample"))
+    add("--blimp", default=str(data / "blimp"))
     add("--probed-model", help="(default: an untrained model of the tiny recipe)")
     add(
         "--only",
@@ -150,5 +151,5 @@ if __name__ == "__main__":
         main()
     except UserError as error:
         raise SystemExit(
-            f"error: {error}\n`gramprobe fetch ruslit dialogues taiga ptb-sample` gets the data."
+            f"error: {error}\n`gramprobe fetch ruslit dialogues taiga ptb-sample blimp` gets the data."
         ) from None

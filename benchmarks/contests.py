@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from random import Random
 
 import torch
 
+from gramprobe.measures.pairs import read_pairs
 from gramprobe.models.loading import load_model
 from gramprobe.probing.activations import readable, sentence_activations
 from gramprobe.probing.collection import collect_tasks
 from gramprobe.probing.task import keep_readable
+from gramprobe.text.files import find_files
 from gramprobe.treebanks.constituency import read_trees
 from lightning_app.stack_trainer import StackTrainer
 from lightning_app.training.command import parse
@@ -64,6 +67,14 @@ def _scoring(options):
     return {"model": "google-bert/bert-base-multilingual-cased", "sentences": sentences}
 
 
+def _blimp(options):
+    """Draw pairs at random from all of BLiMP. They share fewer prefixes than the whole suite's."""
+    every = read_pairs(find_files([options.blimp], {".jsonl"}))
+    pairs = Random(0).sample(every, 5000 if ON_GPU else 300)
+    texts = [[pair.good.text, pair.bad.text] for pair in pairs]
+    return {"model": "openai-community/gpt2", "pairs": [t for t in texts if t[0] != t[1]]}
+
+
 def _english(model, count, most_words, options):
     sentences = [list(entry.parse.words) for entry in read_trees(options.trees).entries]
     sentences = [words for words in sentences if 5 <= len(words) <= most_words]
@@ -111,6 +122,7 @@ CONTESTS = {
         "pretraining.ours", "pretraining.trainer", _time_to_loss, None, "trainer", further=_GROUPED
     ),
     "score": Contest("scoring.ours", "scoring.minicons", _scoring, 2.2, "minicons"),
+    "blimp": Contest("blimp.ours", "blimp.minicons", _blimp, 2, "minicons"),
     "spoil": Contest(
         "spoiling.ours",
         "spoiling.loop",

@@ -4,6 +4,7 @@ import torch
 
 
 def _rounds(inputs, turn, score):
+    """Offer two sentences' scores for comparison, and then score all of them in each round."""
     turn.ready(score(inputs["sentences"][:2]))
     while True:
         score(inputs["sentences"])
@@ -11,6 +12,7 @@ def _rounds(inputs, turn, score):
 
 
 def ours(inputs, turn):
+    """Score the sentences as `score` does."""
     from datamodules import load_model
     from modules import score_sentences
 
@@ -19,12 +21,13 @@ def ours(inputs, turn):
 
 
 def minicons(inputs, turn):
+    """Score the sentences with minicons."""
     from minicons.scorer import MaskedLMScorer
 
     scorer = MaskedLMScorer(inputs["model"], "cuda" if torch.cuda.is_available() else "cpu")
 
     def score(texts):
-        # On a CPU, padding makes a batch slower than a sentence at a time.
+        """Give each sentence's sum. On a CPU, padding makes a batch slower than one at a time."""
         batches = [texts] if torch.cuda.is_available() else [[text] for text in texts]
         return [
             x

@@ -84,6 +84,11 @@ class _Linear(nn.Linear):
         return linear(inputs, self.weight, self.bias)
 
 
+def is_plain_linear(module: nn.Module) -> bool:
+    """Tell whether a module only multiplies by its weights, with no bias and no adapter."""
+    return type(module) in (nn.Linear, _Linear) and module.bias is None
+
+
 def with_fast_linear_layers(network: Any) -> Any:
     """Make a network's linear layers take the faster way, in place."""
     for module in network.modules():

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gramprobe.models.forward import head_logits, last_states, packed_logits, supports_packing
+from gramprobe.models.forward import last_states, packed_logits, supports_packing
+from gramprobe.models.linear import is_plain_linear, linear
 from gramprobe.models.packing import pack, pack_sharing_prefixes, shared_lengths
 from gramprobe.models.states import filled_batches
 
 _BATCH_TOKENS = 2048
 _BATCH_SLOTS = 4 * _BATCH_TOKENS  # Attention reads a shared token once for each of its sentences.
-_BATCH_LOGITS = 1 << 24
+_BATCH_LOGITS, _SLICE_LOGITS = 1 << 24, 1 << 21
 
 Ids = tuple[int, ...]
 
@@ -21,7 +22,7 @@ Ids = tuple[int, ...]
 @torch.no_grad()
 def token_log_probabilities(network: Any, inputs: set[Ids]) -> Iterator[tuple[Ids, np.ndarray]]:
     """Yield each input with the natural log-probabilities of its tokens, all but the first."""
-    if supports_packing(network):
+    if supports_packing(network) and is_plain_linear(network.lm_head):
         batches, score = _neighbours(sorted(inputs)), _sharing_prefixes
     else:
         tokens = min(_BATCH_TOKENS, 4 * _BATCH_LOGITS // _vocabulary_size(network))
@@ -56,13 +57,23 @@ def _sharing_prefixes(network: Any, contexts: list[Ids], following: Tensor) -> T
     places = torch.from_numpy(kept_as).to(network.device)
     every = torch.arange(len(packed.ids), device=network.device)
     states = last_states(network, packed.on(network.device), every)
-    scores = torch.empty(len(following), device=network.device)
-    rows = max(_BATCH_LOGITS // _vocabulary_size(network), 1)
-    for first in range(0, len(states), rows):
-        logits = head_logits(network, states[first : first + rows])
-        own = (first <= places) & (places < first + rows)
-        scores[own] = _log_softmax_at(logits, places[own] - first, following[own])
-    return scores
+    return _through_head(network.lm_head.weight, states, places, following)
+
+
+def _through_head(weight: Tensor, states: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
+    """Give `(states @ weight.T).log_softmax(-1)[rows, tokens]`, a slice of the vocabulary at a time.
+
+    A slice's logits stay in the processor's cache, and the whole vocabulary's are never held.
+    """
+    width = max((_SLICE_LOGITS if states.is_cpu else _BATCH_LOGITS) // len(states), 1)
+    chosen, totals = torch.zeros(len(tokens), device=states.device), []
+    for first in range(0, len(weight), width):
+        logits = linear(states, weight[first : first + width]).float()
+        columns = (tokens - first).clamp(0, logits.shape[1] - 1)
+        chosen = torch.where(tokens - first == columns, logits[rows, columns], chosen)
+        most = logits.amax(-1, keepdim=True)
+        totals.append(most + logits.sub_(most).exp_().sum(-1, keepdim=True).log())
+    return chosen - torch.cat(totals, 1).logsumexp(1)[rows]
 
 
 def _one_by_one(network: Any, contexts: list[Ids], following: Tensor) -> Tensor:

@@ -6,8 +6,10 @@ from typing import Any
 from torch import Tensor
 from torch.nn import functional
 from transformers.activations import NewGELUActivation
+from transformers.pytorch_utils import Conv1D
 
 from gramprobe.models.attention import Attention
+from gramprobe.models.linear import linear
 from gramprobe.models.packing import Packed
 
 
@@ -21,10 +23,10 @@ def gpt2_layers(
         yield hidden
         own = layer.attn
         kept = read_at if number == len(decoder.h) else None
-        projected = own.c_attn(layer.ln_1(hidden))
+        projected = _applied(own.c_attn, layer.ln_1(hidden))
         context = attend(projected, own.num_heads, own.attn_dropout.p * own.training, kept)
         hidden = hidden if kept is None else hidden.index_select(0, kept)
-        hidden = hidden + own.resid_dropout(own.c_proj(context))
+        hidden = hidden + own.resid_dropout(_applied(own.c_proj, context))
         hidden = hidden + _feed_forward(layer.mlp, layer.ln_2(hidden))
         hidden = edit(number, hidden if kept is None else decoder.ln_f(hidden))
     yield hidden
@@ -34,4 +36,10 @@ def _feed_forward(mlp: Any, hidden: Tensor) -> Tensor:
     """Run a feed-forward block, with one kernel for the GELU that `transformers` spells out."""
     if not isinstance(mlp.act, NewGELUActivation):
         return mlp(hidden)
-    return mlp.dropout(mlp.c_proj(functional.gelu(mlp.c_fc(hidden), approximate="tanh")))
+    inner = functional.gelu(_applied(mlp.c_fc, hidden), approximate="tanh")
+    return mlp.dropout(_applied(mlp.c_proj, inner))
+
+
+def _applied(layer: Any, hidden: Tensor) -> Tensor:
+    """Apply one of GPT-2's linear layers, which keep their weights transposed, the faster way."""
+    return linear(hidden, layer.weight.T, layer.bias) if type(layer) is Conv1D else layer(hidden)

@@ -46,12 +46,16 @@ def test_left_to_right_scores_and_states_equal_a_plain_calculation(kind, pieces)
 
 
 @settings(max_examples=20)
-@given(st.sets(st.lists(st.integers(4, 6), min_size=2, max_size=9).map(tuple), max_size=25))
+@given(
+    st.sets(
+        st.lists(st.sampled_from([4, 150, 279]), min_size=2, max_size=9).map(tuple), max_size=25
+    )
+)
 def test_sharing_prefixes_changes_no_score_wherever_the_batches_are_cut(inputs):
     network = tiny_causal().network
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(next_tokens, "_BATCH_TOKENS", 30)
-        patch.setattr(next_tokens, "_BATCH_LOGITS", 7 * 280)
+        patch.setattr(next_tokens, "_SLICE_LOGITS", 30 * 50)
         found = dict(next_tokens.token_log_probabilities(network, inputs))
     assert set(found) == inputs
     for ids, scores in found.items():
