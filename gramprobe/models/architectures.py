@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub.errors import StrictDataclassError
 from transformers import AutoConfig
 
 from gramprobe.errors import UserError
@@ -37,7 +38,10 @@ def sibling_config(
         )
     values |= _vocabulary(values, tokenizer, objective)
     # RoBERTa and its kin number positions from just after the padding id.
-    skipped = values["pad_token_id"] + 1 if "roberta" in kind or kind == "camembert" else 0
+    skips = "roberta" in kind or kind == "camembert"
+    if skips and tokenizer.pad_token_id is None:
+        raise UserError(f"model.architecture: {kind} needs a tokenizer with a padding token.")
+    skipped = tokenizer.pad_token_id + 1 if skips else 0
     values |= _spelled(kind, {"max_position_embeddings": max_length + skipped})
     values |= dropouts(values, settings["dropout"], objective)
     if all(kind in types for types in MODEL_TYPES.values()):
@@ -47,7 +51,7 @@ def sibling_config(
         raise UserError(
             f"model.config: a {kind} config has no {min(unknown)}. It has {', '.join(sorted(values))}."
         )
-    config = AutoConfig.for_model(kind, **values | (settings["config"] or {}))
+    config = _config(kind, values | (settings["config"] or {}))
     if objective_of(config) != objective:
         raise UserError(
             f"This {kind} config is of a {KIND_NAMES[objective_of(config)]} model, and the "
@@ -68,7 +72,6 @@ def _architecture(settings: Mapping[str, Any], objective: ObjectiveName) -> dict
         return dict(_stored(kind).to_dict())
     kind = _COUNTERPARTS.get(kind, kind) if objective == "causal" else kind
     values = dict(AutoConfig.for_model(kind).to_dict())
-    values.pop("layer_types", None)  # Derived from the number of layers.
     width, heads = settings["hidden_size"], settings["heads"]
     sizes = {
         "num_hidden_layers": settings["layers"],
@@ -80,8 +83,24 @@ def _architecture(settings: Mapping[str, Any], objective: ObjectiveName) -> dict
     if objective == "causal":
         sizes |= {"num_key_value_heads": heads, "head_dim": width // heads}
         sizes |= {"ffn_dim": 4 * width, "word_embed_proj_dim": width, "tie_word_embeddings": True}
-        return values | {key: size for key, size in _spelled(kind, sizes).items() if key in values}
-    return values | _spelled(kind, sizes)
+        # Built afresh, since many types derive further sizes from these.
+        own = {key: size for key, size in _spelled(kind, sizes).items() if key in values}
+        values = dict(_config(kind, own).to_dict())
+    else:
+        values |= _spelled(kind, sizes)
+    values.pop("layer_types", None)  # Derived from the number of layers.
+    return values
+
+
+def _config(kind: str, values: Mapping[str, Any]) -> Any:
+    """Build a config, and refuse values that its model type refuses."""
+    try:
+        return AutoConfig.for_model(kind, **values)
+    except (ValueError, TypeError, StrictDataclassError) as error:
+        raise UserError(
+            f"model.architecture: these values don't make a {kind} config. Change them, or give a "
+            f"whole config's file. ({' '.join(str(error).split())})"
+        ) from None
 
 
 def _vocabulary(

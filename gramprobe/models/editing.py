@@ -45,8 +45,8 @@ def _changed(change: Callable[[Tensor], Tensor], passing: Any) -> Any:
     """Change the states, which pass alone or ahead of other things."""
     if isinstance(passing, Tensor):
         return change(passing)
-    if isinstance(passing, tuple | list) and passing and isinstance(passing[0], Tensor):
-        return (change(passing[0]), *passing[1:])
+    if type(passing) in (tuple, list) and passing and isinstance(passing[0], Tensor):
+        return type(passing)([change(passing[0]), *passing[1:]])
     return passing
 
 

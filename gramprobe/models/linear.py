@@ -72,7 +72,8 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
         or not _prefers_onednn()
     ):
         return functional.linear(inputs, weight, bias)
-    outputs = OneDnnLinear.apply(inputs.reshape(-1, inputs.shape[-1]), weight, bias)
+    # Copying a transposed weight costs less than multiplying by it as it lies.
+    outputs = OneDnnLinear.apply(inputs.reshape(-1, inputs.shape[-1]), weight.contiguous(), bias)
     return outputs.view(*inputs.shape[:-1], -1)
 
 

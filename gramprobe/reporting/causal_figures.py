@@ -22,8 +22,9 @@ def _models(results: Results) -> list[str]:
 
 
 def _levels(results: Results) -> Figure:
-    """Draw accuracy and compression at the four levels."""
-    models, tasks = _models(results), [f"level/{level}" for level in LEVELS]
+    """Draw accuracy and compression at each level that was probed."""
+    models, tasks = _models(results), results.distinct("task", "level_accuracy")
+    names = [LEVELS[task.removeprefix("level/")] for task in tasks]
     figure, axes = panels(2, height=3)
     for panel, metric, title in zip(
         axes, ("level_accuracy", "compression"), ("Probe accuracy", "Compression"), strict=True
@@ -31,7 +32,7 @@ def _levels(results: Results) -> Figure:
         for model, shift in zip(models, shifts(len(models)), strict=True):
             rows = [results.last(metric, model=model, task=task) for task in tasks]
             dots(panel, rows, shift, model, **look(model, models))
-        panel.set_xticks(range(len(tasks)), [name.replace(" ", "\n") for name in LEVELS.values()])
+        panel.set_xticks(range(len(tasks)), [name.replace(" ", "\n") for name in names])
         panel.set_title(title)
     majority = [results.value("level_majority", task=task) for task in tasks]
     edges = [[at + side for at in range(len(tasks))] for side in (-0.4, 0.4)]

@@ -89,6 +89,7 @@ def _interventions(results: Results) -> Table:
                     "{:+.0%} [{:+.0%}, {:+.0%}]".format(*lost),
                 ]
             )
+    all_masked = bool(results.select("level_accuracy", task="level/masked"))
     return Table(
         "interventions",
         "Ablation and erasure in the running model",
@@ -98,7 +99,7 @@ def _interventions(results: Results) -> Table:
         "is corrected for all rows.",
         [
             *("model", "intervention", "size", "agreement", "random", "beyond random", "p"),
-            *("pseudo-perplexity", "random", "beyond random"),
+            *("pseudo-" * all_masked + "perplexity", "random", "beyond random"),
         ],
         rows,
     )

@@ -11,6 +11,7 @@ from datamodules.pretraining.batches import Batches
 from datamodules.pretraining.objectives import NextToken
 from gramprobe.models.forward import packed_logits
 from gramprobe.results.result import load_result
+from lightning_app import run
 from modules import MaskedLanguageModel
 from tests.support import fit, fit_arguments, logged, same_weights, shell, unfinished_copy
 from tests.tiny_models import tiny_causal, tiny_tokenizer
@@ -129,6 +130,26 @@ def test_two_ranks_give_the_one_rank_figures(causal_run, tmp_path, corpus, treeb
     assert done.returncode == 0, done.stderr
     for metric in ("train/loss", "held_out/pppl"):
         np.testing.assert_allclose(logged(tmp_path, metric), logged(causal_run, metric), rtol=1e-3)
+
+
+def test_the_causal_analysis_leaves_out_the_masked_level(causal_run, treebank, tmp_path):
+    sizes = ["--sample=5", "--draws=2", "--words=300", "--trainer.max_epochs=1"]
+    run(
+        [
+            "causal",
+            "--model",
+            causal_run / "model",
+            "--treebank",
+            treebank,
+            "--out",
+            tmp_path,
+            *sizes,
+        ]
+    )
+    tasks = set(load_result(tmp_path).summary["task"])
+    assert {"level/word", "causal/erasure/word"} <= tasks
+    assert not any("masked" in task for task in tasks)
+    assert "pseudo-perplexity" not in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_run_keeps_its_objective(causal_run, corpus, treebank):

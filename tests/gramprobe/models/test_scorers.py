@@ -131,6 +131,20 @@ def test_an_edit_meets_each_reported_state_and_the_model_goes_on_with_it(kind):
             assert not torch.allclose(packed_logits(network, *inputs), plain, atol=0.05)
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs PyTorch with oneDNN")
+def test_gpt2s_transposed_weights_give_the_same_loss_and_gradients_through_onednn(monkeypatch):
+    network, ids = tiny_causal().network, np.arange(4, 44)
+
+    def outcome():
+        logits = packed_logits(network, pack_for(network, [ids])[0], torch.arange(40))
+        return logits, *torch.autograd.grad(logits.sin().mean(), network.parameters())
+
+    plain = outcome()
+    monkeypatch.setattr("gramprobe.models.linear._LEAST_WEIGHTS", 0)
+    monkeypatch.setattr("gramprobe.models.linear._prefers_onednn", lambda: True)
+    torch.testing.assert_close(outcome(), plain, atol=1e-4, rtol=1e-3)
+
+
 def test_a_narrower_last_layer_is_filled_with_zeros():
     network = tiny_causal("opt", word_embed_proj_dim=8).network
     [(_, states)] = input_states(network, [[0, 5, 6]])
