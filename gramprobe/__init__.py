@@ -30,6 +30,8 @@ _HOMES = {
     "fetch": ".api.fetch",
     "activations": ".api.activations",
     "surprisal": ".api.surprisal",
+    "neurons": ".api.neurons",
+    "causal": ".api.causal",
     "load_model": ".models.loading",
     "load_result": ".results.result",
     "show_progress": ".messages",

@@ -1,13 +1,11 @@
-"""What `gp.induce` and `gp.reappraise` share: their encoder, and the report of their folder."""
+"""What `gp.induce` and `gp.reappraise` share: the model whose impacts they read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from gramprobe.api.models import Model, opened, with_tokenizer
 from gramprobe.errors import UserError
-from gramprobe.results.query import load_results
 
 WU_MODEL = "google-bert/bert-base-uncased"
 
@@ -24,10 +22,3 @@ def opened_encoder(model: Model, tokenizer: Any, layer: int, device: str | None)
                 "context."
             )
         yield ready
-
-
-def report_of(folder: Path) -> str:
-    """Write the report of a folder whose lock is held, and give its path."""
-    from gramprobe.reporting.page import write_report
-
-    return str(write_report(load_results([folder]), folder))

@@ -7,9 +7,10 @@ from typing import Any
 
 from gramprobe.api.checks import as_path, as_strings, require_choice, require_counts
 from gramprobe.api.given_trees import given_trees
-from gramprobe.api.inducing import opened_encoder, report_of
+from gramprobe.api.inducing import opened_encoder
 from gramprobe.api.models import Model
 from gramprobe.api.public import public
+from gramprobe.api.reports import report_of
 from gramprobe.errors import UserError
 from gramprobe.messages import announce
 from gramprobe.results.files import Row

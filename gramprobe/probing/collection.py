@@ -7,8 +7,10 @@ from pathlib import PurePath
 from gramprobe.corpus.synthetic.files import synthetic_treebank
 from gramprobe.errors import UserError
 from gramprobe.messages import announce
+from gramprobe.probing.table_tasks import table_tasks
 from gramprobe.probing.task import MIN_CLASS, Task, make_task
 from gramprobe.probing.treebank_tasks import PAPER_TASKS, examples_by_category
+from gramprobe.results.files import Row
 from gramprobe.storage.hashing import file_hash
 from gramprobe.text.files import find_files
 from gramprobe.text.senteval import Example, read_senteval
@@ -22,11 +24,15 @@ SYNTHETIC_FILE = "SYNTHETIC"
 
 @dataclass
 class TaskCollection:
-    """The tasks that can run, the reason for each that can't, and their sources' hashes."""
+    """The tasks that can run, the reason for each that can't, and their sources' hashes.
+
+    `carried` has the further columns of a user's table, by task and text.
+    """
 
     tasks: list[Task] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     hashes: list[list[str]] = field(default_factory=list)
+    carried: dict[str, dict[str, Row]] = field(default_factory=dict)
 
     def add(self, name: str, examples: list[Example], min_class: int, synthetic: bool) -> None:
         """Make a task of the examples, or record why they give none."""
@@ -50,13 +56,14 @@ def collect_tasks(
     files: Sequence[str] = (),
     min_class: int = MIN_CLASS,
     encoding: str | None = None,
+    table: Sequence[Row] | None = None,
 ) -> TaskCollection:
-    """Gather tasks from a treebank's categories and from SentEval files.
+    """Gather tasks from a treebank's categories, from SentEval files and from a table's rows.
 
-    With neither, the synthetic treebank is used. `categories` may hold `all`.
+    With none of them, the synthetic treebank is used. `categories` may hold `all`.
     """
     collection = TaskCollection()
-    if treebank or not files:
+    if treebank or (not files and table is None):
         _add_treebank(collection, treebank, categories or PAPER_TASKS, min_class, encoding)
     for file in find_files(files, {".txt", ".tsv"}):
         name = PurePath(file.name).stem
@@ -67,6 +74,9 @@ def collect_tasks(
             collection.skipped[name] = str(error)
         else:
             collection.add(name, examples, min_class, (file.path.parent / SYNTHETIC_FILE).exists())
+    for name, given in ({} if table is None else table_tasks(table)).items():
+        collection.add(name, given.examples, min_class, given.synthetic)
+        collection.carried |= {name: given.carried} if given.carried else {}
     collection.require_some()
     for reason in collection.skipped.values():
         announce(f"Skipping a task. {reason}")

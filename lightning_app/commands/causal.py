@@ -4,12 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from gramprobe.corpus.synthetic.files import synthetic_treebank
-from gramprobe.errors import UserError
-from gramprobe.measures.target import Target
+from gramprobe.api.causal import causal
 from gramprobe.reporting.causal_tables import causal_tables
-from gramprobe.results.query import Results, load_results
-from gramprobe.treebanks.ud import read_treebank
+from gramprobe.results.query import Results
 from lightning_app.commands import options as shared
 from lightning_app.output import print_analysis
 
@@ -21,6 +18,7 @@ _SIZES = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's flags."""
     add = parser.add_argument
     add("--model", nargs="+", action="extend", required=True, help=shared.MODEL_HELP)
     add("--treebank", help="a UD treebank (default: a synthetic one)")
@@ -46,28 +44,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
-    if not 0 < options.mass <= 1 or options.draws < 2:
-        raise UserError("--mass is a share above 0 and up to 1, and --draws is at least 2.")
-    part, _, feature = options.category.partition("_")
-    target = (
-        Target.named(options.agreement) if options.agreement else Target.showing([part], feature)
-    )
-    treebank = read_treebank(options.treebank or synthetic_treebank(), options.encoding)
-
-    from gramprobe.probing.causal_analysis.analysis import Causal, run_causal
-    from gramprobe.probing.neuron_analysis.subjects import short_names
-    from gramprobe.reporting.page import write_report
-    from lightning_app.stack_trainer import StackTrainer
-
-    models = {name: sources[0] for name, sources in short_names(options.model).items()}
-    trainer = StackTrainer(shared.config_of(options), options.device)
-    settings = {name: getattr(options, name) for name in (*_SIZES, "mass", "paradigms", "device")}
-    causal = Causal(models, treebank, options.category, target, trainer, **settings)
-    run_causal(causal, options.out)
-    results = load_results([options.out])
-    report = write_report(results, options.out)
-    return {"out": str(options.out), "report": str(report), **results.for_json()}
+    """Call `gp.causal`, and give the object that `--json` prints."""
+    return causal(config=shared.config_of(options), **shared.given(options, "config")).details
 
 
 def show(result: dict[str, Any]) -> None:
+    """Print the tables, the notes and the report's path."""
     print_analysis(causal_tables(Results(result["results"])), result)

@@ -7,9 +7,10 @@ from transformers import BertConfig
 from datamodules import UserError
 from gramprobe.models.loading import seeded_network
 from gramprobe.probing.activations import Activations
+from gramprobe.probing.model_names import short_names
 from gramprobe.probing.neuron_analysis.grid import probe_task
 from gramprobe.probing.neuron_analysis.overlaps import overlap_rows
-from gramprobe.probing.neuron_analysis.subjects import Subject, short_names
+from gramprobe.probing.neuron_analysis.subjects import Subject
 from gramprobe.probing.neuron_analysis.task_rows import task_rows, with_corrected_tests
 from gramprobe.probing.task import make_task
 from gramprobe.results.files import read_results, write_results

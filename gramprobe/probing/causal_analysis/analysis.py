@@ -20,7 +20,8 @@ from gramprobe.probing.causal_analysis.interventions import (
 )
 from gramprobe.probing.causal_analysis.likeness import likeness_rows
 from gramprobe.probing.causal_analysis.probes import Level, level_tables, train_probes
-from gramprobe.probing.neuron_analysis.subjects import UNTRAINED, survey
+from gramprobe.probing.model_names import UNTRAINED
+from gramprobe.probing.neuron_analysis.subjects import survey
 from gramprobe.probing.task import Task, keep_readable, make_task
 from gramprobe.probing.trainer import ProbeTrainer
 from gramprobe.probing.treebank_tasks import examples_by_category

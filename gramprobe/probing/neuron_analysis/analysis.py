@@ -18,13 +18,15 @@ from gramprobe.probing.neuron_analysis.subjects import Subject, read_subjects, s
 from gramprobe.probing.neuron_analysis.task_items import task_items
 from gramprobe.probing.neuron_analysis.task_rows import task_rows, with_corrected_tests
 from gramprobe.probing.ranking import entry_mass, ranking
-from gramprobe.probing.task import keep_readable
+from gramprobe.probing.task import Task, keep_readable
 from gramprobe.probing.trainer import ProbeTrainer
 from gramprobe.results.about import about_row, write_about
 from gramprobe.results.files import Row, write_table
 from gramprobe.results.finished import finish, is_finished
+from gramprobe.results.items import beside
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.formats import FORMATS
+from gramprobe.storage.hashing import value_hash
 from gramprobe.storage.manifest import (
     MANIFEST,
     package_versions,
@@ -63,7 +65,7 @@ def run_analysis(analysis: Analysis, out: Path) -> None:
         "settings": settings,
         "inputs": {
             "models": list(map(list, hashes.items())),
-            "tasks": [[task.name, task.fingerprint()] for task in tasks.tasks],
+            "tasks": [[task.name, _fingerprint(task, tasks)] for task in tasks.tasks],
         },
         "seeds": {"probes": analysis.trainer.seeds},
         "versions": package_versions(),
@@ -80,11 +82,17 @@ def run_analysis(analysis: Analysis, out: Path) -> None:
         finish(out, rows, items)
 
 
+def _fingerprint(task: Task, tasks: TaskCollection) -> str:
+    """Hash a task together with any columns that it carries into `items.csv`."""
+    carried = sorted((text, repr(row)) for text, row in tasks.carried.get(task.name, {}).items())
+    return value_hash([task.fingerprint(), carried]) if carried else task.fingerprint()
+
+
 def _readable_tasks(analysis: Analysis) -> tuple[TaskCollection, dict[str, str]]:
     """Give the tasks without the sentences that some model can't read, and the models' hashes."""
     given = analysis.tasks
     usable, hashes = survey(analysis.models, _texts(given))
-    tasks = TaskCollection([], dict(given.skipped), given.hashes)
+    tasks = TaskCollection([], dict(given.skipped), given.hashes, given.carried)
     for task in given.tasks:
         try:
             tasks.tasks.append(keep_readable(task, usable))
@@ -116,7 +124,9 @@ def _analyse(analysis: Analysis, out: Path) -> tuple[list[Row], list[Row], list[
     for task in progress_bar(tasks.tasks, desc="Probing", unit="task"):
         probed = probe_task(analysis.trainer, task, subjects, mass)
         rows += task_rows(task, probed, mass, analysis.every_step)
-        items += task_items(task, probed, analysis.trainer.seeds, analysis.every_step)
+        own = task_items(task, probed, analysis.trainer.seeds, analysis.every_step)
+        carried = tasks.carried.get(task.name, {})
+        items += (beside(item, carried.get(item["text"], {})) for item in own)
         for subject in {subject for pair in pairs for subject in pair}:
             sets[subject][task.name] = probed[subject].sets(mass)
         for model in models:

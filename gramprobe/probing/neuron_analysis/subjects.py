@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from gramprobe.errors import UserError
 from gramprobe.messages import announce
 from gramprobe.models.checkpoint_files import checkpoints_in
 from gramprobe.models.loading import load_for_probing, load_model, untrained_like
 from gramprobe.probing.activations import Activations, readable, sentence_activations
+from gramprobe.probing.model_names import UNTRAINED
 from gramprobe.storage.hashing import value_hash
 
-UNTRAINED = "untrained"
 _EARLIER = 0.7  # The paper sets step 700,000 against step 1,000,000.
 
 
@@ -32,21 +31,6 @@ class Subject:
     def shape(self) -> tuple[int, int]:
         """The number of layers, and their width."""
         return self.members[0].layers, self.members[0].width
-
-
-def short_names(models: Sequence[str]) -> dict[str, list[str]]:
-    """Name each model: a Hub name as it is, and a path by the fewest last parts that differ."""
-    paths = {m: Path(m).resolve().parts[1:] if Path(m).exists() else (m,) for m in models}
-    if len(set(paths.values())) < len(models):
-        raise UserError("The same model is given twice.")
-    names = {}
-    for model, parts in paths.items():
-        others = [(UNTRAINED,), *(other for other in paths.values() if other != parts)]
-        kept = 1
-        while any(other[-kept:] == parts[-kept:] for other in others) and kept < len(parts):
-            kept += 1
-        names["/".join(parts[-kept:])] = [model]
-    return names
 
 
 def survey(
