@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import io
 import json
@@ -23,12 +24,13 @@ CONTENT = "Новая книга.\n".encode() * 5000
 @pytest.fixture
 def server(monkeypatch, tmp_path):
     """Serves `content` on loopback, and cuts the first `cuts` answers short."""
-    state = SimpleNamespace(content=CONTENT, cuts=0, asked=Counter())
+    state = SimpleNamespace(content=CONTENT, cuts=0, asked=Counter(), status=200, kind="text/plain")
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.asked[self.path] += 1
-            self.send_response(200)
+            self.send_response(state.status)
+            self.send_header("Content-Type", state.kind)
             self.send_header("Content-Length", str(len(state.content)))
             self.end_headers()
             cut = state.asked.total() <= state.cuts
@@ -67,11 +69,60 @@ def test_a_connection_that_is_always_cut_leaves_nothing(server, tmp_path):
 
 
 def test_a_wrong_checksum_leaves_nothing(server, tmp_path, capsys):
-    server.content = b"something else"
+    server.content = b"something\nelse"
     with pytest.raises(UserError, match="wrong checksum"):
         server.fetch("checked")
     assert not (tmp_path / "checked").exists()
     assert "Licence: a licence" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kind", "message"),
+    [
+        ("unchecked", b"\n<!DOCTYPE html>\n<title>Sign in</title>", "text/plain", "log in"),
+        ("unchecked", b"Sign in\n<form></form>", "text/html; charset=utf-8", "log in"),
+        ("checked", b"<html>Sign in</html>", "text/html", "log in"),
+        ("unchecked", b'{\n"error": "token"\n}', "application/json", "token"),
+        ("unchecked", b"Access denied\n", "text/plain", "Access denied"),
+        ("unchecked", b"", "text/plain", "empty reply"),
+        ("unchecked", b"version https://git-lfs.github.com/spec/v1\noid", "", "LFS pointer"),
+        ("opensubtitles", b"Please\nlog in", "text/plain", "starts 'Please"),
+        ("opensubtitles", gzip.compress(CONTENT)[:-9], "application/gzip", "damaged archive"),
+    ],
+    ids=range(9),
+)
+def test_a_reply_that_is_not_the_data_is_never_kept(server, tmp_path, name, content, kind, message):
+    server.content, server.kind = content, kind
+    with pytest.raises(UserError, match=message):
+        server.fetch(name)
+    assert (
+        server.asked.total(),
+        [p for p in tmp_path.rglob("*") if p.stat().st_size and p.is_file()],
+    ) == (1, [])
+    server.content = gzip.compress(CONTENT) if name == "opensubtitles" else CONTENT
+    server.kind = "text/plain"
+    assert server.fetch(name)["data_sets"][0]["present"]
+
+
+@pytest.mark.parametrize(
+    ("status", "tries", "message"),
+    [(404, 1, "404.*moved or removed"), (403, 1, "403.*login"), (429, 4, "busy"), (503, 4, "busy")],
+)
+def test_only_a_passing_fault_is_tried_again_and_none_is_blamed_on_the_connection(
+    server, status, tries, message
+):
+    server.status = status
+    with pytest.raises(UserError, match=message) as refusal:
+        server.fetch("unchecked")
+    assert (server.asked.total(), "Check the connection" in str(refusal.value)) == (tries, False)
+
+
+def test_an_archive_without_the_data_does_not_block_the_next_try(server):
+    server.content = tar_of({"g/README": b"moved"})
+    with pytest.raises(UserError, match="lacks the expected files"):
+        server.fetch("gum")
+    server.content = tar_of({"g/const/a.ptb": b"(S)"})
+    assert server.fetch("gum")["data_sets"][0]["present"]
 
 
 def tar_of(members):
