@@ -14,6 +14,7 @@ ANALYSERS = ("pymorphy3", "pymorphy2")
 
 @cache
 def load_analyser(name: str = "pymorphy3") -> Any:
+    """Load an analyser with its Russian dictionary, once in each process."""
     if name not in ANALYSERS:
         raise UserError(f"Unknown analyser {name!r}. Choose from {', '.join(ANALYSERS)}.")
     try:
@@ -26,9 +27,11 @@ def load_analyser(name: str = "pymorphy3") -> Any:
 
 
 def dictionary_version(name: str) -> str:
+    """Return the version of an analyser's dictionary, checking that it loads."""
     load_analyser(name)
     return version(f"{name}-dicts-ru")
 
 
 def _getargspec(function: Any) -> tuple[Any, ...]:
+    """Stand in for `inspect.getargspec`."""
     return tuple(inspect.getfullargspec(function)[:4])

@@ -1,21 +1,15 @@
 """A word's forms for the other values of a feature, whatever supplies its paradigm."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterable
-from os.path import commonprefix
 from typing import Any, NamedTuple
-
-from gramprobe.text.normalising import normalise
 
 # What a form may gain or lose with a feature's value: a Russian plural has no gender.
 _COMES_AND_GOES = {"Number": ("Gender",), "Tense": ("Gender", "Person")}
 _OPTIONAL = "Animacy"
-_PLAIN = re.compile("[А-яЁёA-Za-z-]*")
 
 
 class Cell(NamedTuple):
-    """One form of a paradigm, in lower case. `source` is the supplier's own record of it."""
+    """One form of a paradigm, in lower case as a rule. `source` is its supplier's record of it."""
 
     form: str
     features: dict[str, str]
@@ -23,8 +17,11 @@ class Cell(NamedTuple):
 
 
 class Inflection(NamedTuple):
-    """`others` gives the spellings of each other value: several, where that value calls for a
-    feature that the word lacks. Words with the same `paradigm` are each other's forms."""
+    """A word's value of a feature, and its spellings for each of the `others`.
+
+    A value has several spellings where it calls for a feature that the word lacks. Words with the
+    same `paradigm` are each other's forms.
+    """
 
     value: str
     others: dict[str, tuple[str, ...]]
@@ -34,8 +31,8 @@ class Inflection(NamedTuple):
 def inflect(
     own: Cell, lemma: str, cells: Iterable[Cell], feature: str, cost: Callable[[Cell], Any]
 ) -> Inflection:
-    """The cells that differ from `own` in `feature` alone; among equals, the one of least cost."""
-    fleeting, value = _COMES_AND_GOES.get(feature, ()), own.features[feature]
+    """Find the cells that differ from `own` in `feature` alone, the cheapest among equals."""
+    fleeting, value = comes_and_goes(feature), own.features[feature]
     steady = {k: v for k, v in own.features.items() if k not in (feature, _OPTIONAL, *fleeting)}
     loose = [name for name in (_OPTIONAL, *fleeting) if name != feature]
     rivals: dict[tuple[str, ...], list[Cell]] = {}
@@ -58,39 +55,12 @@ def inflect(
     return Inflection(value, others, " ".join([lemma, *sorted(steady.values())]))
 
 
+def comes_and_goes(feature: str) -> tuple[str, ...]:
+    """Name the features that a form may gain or lose when this one changes."""
+    return _COMES_AND_GOES.get(feature, ())
+
+
 def supplied(known: dict[str, str] | None, feature: str) -> dict[str, str]:
-    """Of a head's features, those that settle which form its dependent takes."""
-    open_to_choice = (_OPTIONAL, *_COMES_AND_GOES.get(feature, ()))
+    """Keep those of a head's features that settle which form its dependent takes."""
+    open_to_choice = (_OPTIONAL, *comes_and_goes(feature))
     return {name: value for name, value in (known or {}).items() if name in open_to_choice}
-
-
-def lookup_form(written: str) -> str:
-    """A word as a dictionary spells it."""
-    if _PLAIN.fullmatch(written):
-        return written.lower()
-    return normalise(written).lower().replace("\u2010", "-").replace("\u2011", "-")
-
-
-def without_yo(word: str) -> str:
-    return word.replace("ё", "е")
-
-
-def respell(written: str, form: str) -> str:
-    """Turn `written` into `form`, keeping the bytes of their shared start and the capitals."""
-    if without_yo(form) == without_yo(lookup_form(written)):
-        return written
-    if written.islower() and _PLAIN.fullmatch(written):
-        return form
-    shared = commonprefix([lookup_form(written), form])
-    cut = next(
-        end
-        for end in range(len(written), -1, -1)
-        if shared.startswith(lookup_form(written[:end]))
-        and not (end < len(written) and unicodedata.combining(written[end]))
-    )
-    ending = form[len(lookup_form(written[:cut])) :]
-    if written.isupper() and len(written) > 1:
-        ending = ending.upper()
-    elif not cut and written[0].isupper():
-        ending = ending.capitalize()
-    return written[:cut] + ending

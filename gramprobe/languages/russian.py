@@ -11,7 +11,8 @@ from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from gramprobe.languages.analyser import load_analyser
-from gramprobe.languages.paradigms import Cell, Inflection, inflect, supplied, without_yo
+from gramprobe.languages.paradigms import Cell, Inflection, inflect, supplied
+from gramprobe.languages.spelling import without_yo
 
 RUSSIAN_WORD = re.compile("[а-яё-]{1,64}")
 PARTS_OF_SPEECH = {"ADJF": "ADJ", "ADJS": "ADJ", "NOUN": "NOUN", "VERB": "VERB", "NPRO": "PRON"}
@@ -52,13 +53,14 @@ class Reading(NamedTuple):
 
 
 def readings(word: str, analyser: str = "pymorphy3") -> list[Reading]:
-    """The analyses of a lower-case word, the likeliest first."""
+    """List the analyses of a lower-case word, the likeliest first."""
     analyses = load_analyser(analyser).parse(word) if RUSSIAN_WORD.fullmatch(word) else []
     return [Reading(*_decoded(each.tag), each.score, each) for each in analyses]
 
 
 @cache
 def _decoded(tag: Any) -> tuple[str, dict[str, str], frozenset[str]]:
+    """Translate an analyser's tag into a part of speech, features and its own grammemes."""
     tags = frozenset(tag.grammemes)
     features = {
         feature: value
@@ -70,7 +72,10 @@ def _decoded(tag: Any) -> tuple[str, dict[str, str], frozenset[str]]:
 
 
 def is_known_as_none_of(word: str, parts_of_speech: Collection[str], analyser: str) -> bool:
-    """A look in the dictionary alone, many times quicker than ranking the word's analyses."""
+    """Tell whether the dictionary has a word, but never as one of these parts of speech.
+
+    This is many times quicker than ranking the word's analyses.
+    """
     morphology = load_analyser(analyser)
     found = morphology.dictionary.words.similar_item_values(word, morphology.char_substitutes)
     tags = (morphology.dictionary.build_tag_info(*cell) for cells in found for cell in cells)
@@ -82,7 +87,10 @@ def is_known_as_none_of(word: str, parts_of_speech: Collection[str], analyser: s
 def inflect_reading(
     reading: Reading, word: str, feature: str, known: dict[str, str] | None = None
 ) -> Inflection:
-    """`known` are features that the context supplies, such as the gender of a plural's noun."""
+    """Find a reading's forms for the other values of a feature.
+
+    `known` are features that the context supplies, such as the gender of a plural's noun.
+    """
     analysis, given = reading.analysis, tuple(supplied(known, feature).items())
     unit, spelled, *cell = analysis.methods_stack[0]
     if len(analysis.methods_stack) == 1 and type(unit).__name__ == "DictionaryAnalyzer":
@@ -104,7 +112,10 @@ def inflect_reading(
 def _inflected_paradigm(
     dictionary: Any, paradigm: int, cell: int, feature: str, given: _Features
 ) -> Inflection:
-    """Thousands of words share a paradigm, so its endings are worked out once."""
+    """Inflect one cell of a paradigm, with a mark in place of the stem.
+
+    Thousands of words share a paradigm, so its endings are worked out once.
+    """
     lexeme = [
         (before + _STEM + after, tag)
         for before, tag, after in dictionary.build_paradigm_info(paradigm)
@@ -115,6 +126,7 @@ def _inflected_paradigm(
 def _inflected(
     word: str, tag: Any, lexeme: list[tuple[str, Any]], feature: str, given: _Features
 ) -> Inflection:
+    """Pick from a lexeme the forms that differ from a word in one feature."""
     _, own_features, own_tags = _decoded(tag)
     free, kind = {*_FEATURES[feature], *_FEATURES["Animacy"]}, str(tag.POS)
     cells = [
@@ -125,6 +137,7 @@ def _inflected(
     ]
 
     def cost(cell: Cell) -> tuple[int, bool, int]:
+        """Rank a form: fewest other tags changed, then inanimate, then closest in spelling."""
         shared = commonprefix([without_yo(cell.form), without_yo(word)])
         return len((cell.source ^ own_tags) - free), "anim" in cell.source, -len(shared)
 

@@ -15,6 +15,7 @@ _SHARE_WITH_NOUN, _SHARE_ALONE = 0.15, 0.85
 
 
 def agree(modifier: Reading, noun: Reading) -> bool:
+    """Tell whether a declined modifier agrees with a noun in all that both of them show."""
     ours, theirs = modifier.features, noun.features
     return "Case" in ours and all(
         ours[name] == theirs[name]
@@ -24,15 +25,17 @@ def agree(modifier: Reading, noun: Reading) -> bool:
 
 
 def _is_modifier(reading: Reading) -> bool:
+    """Tell whether a reading is a full adjective or a full participle."""
     return not reading.tags.isdisjoint(("ADJF", "PRTF"))
 
 
 def _nouns(readings: Sequence[Reading]) -> list[Reading]:
+    """Keep the readings that are nouns, and not very unlikely."""
     return [r for r in readings if r.part_of_speech == "NOUN" and r.score >= _LEAST_SCORE]
 
 
 def adjective_at(words: Words, at: int, is_capitalised: bool) -> Reading | None:
-    """Its reading as an adjective, unless it may well be a determiner, noun, name or adverb."""
+    """Read a word as an adjective, unless it may well be a determiner, noun, name or adverb."""
     own = words[at] or ()
     adjectives = [r for r in own if r.part_of_speech == "ADJ" and not r.tags & {"Apro", "Fixd"}]
     if not adjectives or "Apro" in own[0].tags:
@@ -59,7 +62,10 @@ def adjective_at(words: Words, at: int, is_capitalised: bool) -> Reading | None:
 
 
 def _is_predicate_of_neuter(words: Words, at: int) -> bool:
-    """As in «это очень важно», where no verb follows that an adverb could modify."""
+    """Tell whether a word follows a neuter subject, as in «это очень важно».
+
+    No word may follow that an adverb could modify.
+    """
     after = words[at + 1] if at + 1 < len(words) else None
     if after and after[0].tags & {"VERB", "ADJF", "ADJS", "PRTF", "PRTS", "ADVB", "GRND"}:
         return False
@@ -74,7 +80,7 @@ def _is_predicate_of_neuter(words: Words, at: int) -> bool:
 
 
 def phrase_at(words: Words, at: int) -> tuple[Reading, dict[int, Reading]] | None:
-    """A noun's reading, and by their places those of the modifiers just before it that agree."""
+    """Read a word as a noun, with the agreeing modifiers just before it by their places."""
     own = words[at] or ()
     if not own or own[0].part_of_speech != "NOUN":
         return None

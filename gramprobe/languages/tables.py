@@ -2,98 +2,141 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
-from gramprobe.errors import UserError
-from gramprobe.languages.paradigms import Cell, Inflection, inflect, lookup_form, supplied
-from gramprobe.text.decoding import read_lines
-from gramprobe.text.files import find_files
+from gramprobe.languages.capitals import bare, is_in_capitals
+from gramprobe.languages.paradigms import Cell, Inflection, inflect, supplied
+from gramprobe.languages.spelling import Spelling, lookup_form
+from gramprobe.languages.unimorph import read_unimorph
+from gramprobe.languages.unimorph_cells import other_forms, own_cell, with_imperfect
 
-_UNIMORPH_PARTS = {
-    "N": "NOUN",
-    "V": "VERB",
-    "ADJ": "ADJ",
-    "DET": "DET",
-    "ART": "DET",
-    "PRO": "PRON",
+_REMEMBERED = 1 << 17
+# Where else a UniMorph table may file a treebank's word.
+_ALSO_UNDER = {
+    "PROPN": ("NOUN",),
+    "NOUN": ("PROPN",),
+    "AUX": ("VERB",),
+    "VERB": ("AUX",),
+    "DET": ("PRON", "ADJ"),
+    "PRON": ("DET",),
+    "NUM": ("ADJ",),
 }
-_UNIMORPH_FEATURES = {
-    "Gender": {"MASC": "Masc", "FEM": "Fem", "NEUT": "Neut"},
-    "Number": {"SG": "Sing", "PL": "Plur", "DU": "Dual"},
-    "Case": {
-        c.upper(): c for c in ("Nom", "Gen", "Dat", "Acc", "Ins", "Loc", "Voc", "Abl", "Erg", "Abs")
-    },
-    "Person": {person: person for person in "123"},
-    "Tense": {"PST": "Past", "PRS": "Pres", "FUT": "Fut"},
-    "Mood": {"IND": "Ind", "IMP": "Imp", "SBJV": "Sub", "COND": "Cnd"},
-    "Aspect": {"IPFV": "Imp", "PFV": "Perf"},
-    "Animacy": {"ANIM": "Anim", "INAN": "Inan"},
-    "Definite": {"DEF": "Def", "INDF": "Ind"},
-}
-_UNIMORPH_FEATURES["Case"]["ESS"] = "Loc"  # So the Slavic tables name their locative.
-_IN_UD = {tag: (name, v) for name, tags in _UNIMORPH_FEATURES.items() for tag, v in tags.items()}
+_Pairs = tuple[tuple[str, str], ...]
 
 
 class Paradigms:
-    """The cells of each (lemma, part of speech). A cell's `source` is how often it was met."""
+    """The cells of each lemma and part of speech. A cell's `source` is how often it was met."""
 
-    def __init__(self, entries: Iterable[Any] = ()) -> None:
-        """`entries` are (lemma, part of speech, form, feature pairs, count)."""
-        self.entries = list(entries)
-        self._cells: dict[tuple[str, str], list[Cell]] = {}
-        for lemma, part, form, features, count in self.entries:
-            self._cells.setdefault((lemma, part), []).append(Cell(form, dict(features), count))
+    def __init__(
+        self, entries: Iterable[Any], spelling: Iterable[bool], is_unimorph: bool = False
+    ) -> None:
+        """Index `entries` of (lemma, part of speech, form, feature pairs, count)."""
+        self.entries, self.spelling = list(entries), Spelling(*spelling)
+        self._is_unimorph, self._has_imperfect = is_unimorph, False
+        self._cells: dict[tuple[str, str], dict[str, list[Cell]]] = {}
+        key = lru_cache(1)(bare)
+        for lemma, part, form, pairs, count in self.entries:
+            cell = Cell(form, dict(pairs), count)
+            self._cells.setdefault((key(lemma), part), {}).setdefault(lemma, []).append(cell)
+            self._has_imperfect |= {("Tense", "Past"), ("Aspect", "Imp")} <= cell.features.items()
+        self._inflected = lru_cache(_REMEMBERED)(self._inflect)
+
+    def stored(self) -> list[Any]:
+        """Return the arguments that make these paradigms again, as JSON can hold them."""
+        return [self.entries, self.spelling, self._is_unimorph]
 
     @classmethod
     def gathered(cls, words: Iterable[Any]) -> "Paradigms":
-        counts = Counter(
-            (lookup_form(w.lemma), w.upos, lookup_form(w.form), tuple(sorted(w.features.items())))
+        """Gather the forms of annotated words, which must be whole and rightly spelled."""
+        written = Counter(
+            (w.lemma, w.upos, w.form, tuple(sorted(w.features.items())))
             for w in words
-            if w.features and w.lemma != "_" and " " not in w.form
+            if w.lemma != "_" and " " not in w.form
         )
-        return cls((*entry, count) for entry, count in sorted(counts.items()))
+        spelling = Spelling.of(lemma + form for lemma, _, form, _ in written)
+        counts: Counter[tuple[str, str, str, _Pairs]] = Counter()
+        for (lemma, part, form, pairs), count in written.items():
+            if pairs:
+                counts[lookup_form(lemma), part, spelling.listed(form, lemma), pairs] += count
+        return cls(((*entry, count) for entry, count in sorted(counts.items())), spelling)
 
     @classmethod
     def from_unimorph(cls, path: str, encoding: str | None = None) -> "Paradigms":
-        entries = []
-        for file in find_files([path]):
-            for number, line in enumerate(read_lines(file, encoding), 1):
-                cells = [cell.strip() for cell in line.split("\t")]
-                if not line.strip() or line.startswith("#"):
-                    continue
-                if len(cells) < 3 or not all(cells[:3]):
-                    raise UserError(
-                        f"{file}:{number}: a UniMorph line is a lemma, a form and tags such as "
-                        "ADJ;FEM;SG, with tabs between them."
-                    )
-                tags = cells[2].split(";")
-                part = next((_UNIMORPH_PARTS[tag] for tag in tags if tag in _UNIMORPH_PARTS), None)
-                # A tag with no counterpart still has to stay as it is.
-                features = [_IN_UD.get(t, (t, "Yes")) for t in tags if t not in _UNIMORPH_PARTS]
-                if part and " " not in cells[1]:
-                    entries.append(
-                        (lookup_form(cells[0]), part, lookup_form(cells[1]), features, 1)
-                    )
-        if not entries:
-            raise UserError(f"{path} is empty: it has no UniMorph forms.")
-        return cls(entries)
+        """Read the paradigms of a UniMorph table."""
+        rows = read_unimorph(path, encoding)
+        spelling = Spelling.of(row.form for row in rows)
+        entries = (
+            (lookup_form(lemma), part, spelling.listed(form, lemma), features, 1)
+            for lemma, part, form, features in rows
+        )
+        return cls(entries, spelling, is_unimorph=True)
 
     def inflect(
         self, word: Any, feature: str, known: dict[str, str] | None = None
     ) -> Inflection | None:
-        """None unless the table has the word itself, in a cell that fits its annotation."""
-        lemma, form = lookup_form(word.lemma), lookup_form(word.form)
-        cells = self._cells.get((lemma, word.upos), [])
-        fitting = [
-            cell
-            for cell in cells
-            if cell.form == form
-            and feature in cell.features.keys() & word.features.keys()
-            and all(word.features.get(name, v) == v for name, v in cell.features.items())
-        ]
-        if not fitting or "," in word.features[feature]:
+        """Find a word's forms for the other values of a feature.
+
+        Returns None unless the table has the word itself, in a cell that fits its annotation.
+        `known` are the features of its head, which settle what the word itself doesn't show.
+        """
+        if "," in word.features.get(feature, ","):
             return None
-        own = min(fitting, key=lambda cell: len(cell.features.items() ^ word.features.items()))
-        own = own._replace(features=supplied(known, feature) | own.features)
-        definite = (cell for cell in cells if "," not in cell.features.get(feature, ""))
-        return inflect(own, lemma, definite, feature, lambda cell: -cell.source)
+        own, given = tuple(word.features.items()), tuple(supplied(known, feature).items())
+        return self._inflected(word.lemma, word.upos, word.form, own, feature, given)
+
+    def _inflect(
+        self, lemma: str, upos: str, form: str, pairs: _Pairs, feature: str, given: _Pairs
+    ) -> Inflection | None:
+        """Inflect a word by the first paradigm that holds it."""
+        features, parts = dict(pairs), [upos]
+        if self._is_unimorph:
+            parts += [*_ALSO_UNDER.get(upos, ()), *["VERB"] * ("VerbForm" in features)]
+        by_table = self._by_unimorph if self._is_unimorph else self._by_annotation
+        for part in parts:
+            alike = self._cells.get((bare(lookup_form(lemma)), part), {})
+            for listed in sorted(alike, key=lambda listed: listed != lookup_form(lemma)):
+                if listed != lookup_form(lemma) and not self.spelling.spells(lemma, listed):
+                    continue
+                # A form known only in capitals may lack an accent or a letter of the small one.
+                cells = [c for c in alike[listed] if is_in_capitals(form) or not c.form.isupper()]
+                if found := by_table(listed, cells, form, features, feature, dict(given)):
+                    return found
+        return None
+
+    def _by_annotation(
+        self,
+        lemma: str,
+        cells: list[Cell],
+        form: str,
+        features: dict[str, str],
+        feature: str,
+        given: dict[str, str],
+    ) -> Inflection | None:
+        """Take the commonest spellings that the corpus has, with ё first for a word that has one."""
+        if not any(c.features == features and self.spelling.spells(form, c.form) for c in cells):
+            return None
+        has_yo = "ё" in lookup_form(form)
+        return inflect(
+            Cell(form, given | features),
+            lemma,
+            (cell for cell in cells if "," not in cell.features.get(feature, "")),
+            feature,
+            lambda cell: (cell.form.isupper(), has_yo and "ё" not in cell.form, -cell.source),
+        )
+
+    def _by_unimorph(
+        self,
+        lemma: str,
+        cells: list[Cell],
+        form: str,
+        features: dict[str, str],
+        feature: str,
+        given: dict[str, str],
+    ) -> Inflection | None:
+        """Take the table's closest forms, reading its past tenses as this word's treebank does."""
+        is_a_tense = features.get("Tense") == "Imp" and feature != "Aspect"
+        if is_a_tense or (self._has_imperfect and "Aspect" not in features):
+            cells = [with_imperfect(cell, features) for cell in cells]
+        own = own_cell([c for c in cells if self.spelling.spells(form, c.form)], features, feature)
+        return own and other_forms(own, given | features, lemma, cells, feature)

@@ -13,6 +13,7 @@ from gramprobe.errors import UserError
 from gramprobe.interventions.inflect.settings import russian_census
 from gramprobe.languages.paradigms import Inflection, supplied
 from gramprobe.languages.russian import VALUES, inflect_reading, readings
+from gramprobe.languages.spelling import Spelling, lookup_form, without_yo
 from gramprobe.languages.tables import Paradigms
 from gramprobe.measures.pairs import Choice, Pair
 from gramprobe.measures.target import Target
@@ -39,21 +40,23 @@ _Inflect = Callable[[Word, str, dict[str, str]], Inflection | None]
 
 @dataclass(frozen=True)
 class _Context:
+    """A place in a sentence where `word` agrees with `noun`, and the text around it."""
+
     before: str
     word: Word
     after: str
     noun: Word
     sentence: int
+    spelling: Spelling
 
     def filled(self, form: str) -> Choice:
-        if self.word.form.isupper():
-            form = form.upper()
-        elif self.word.form[0].isupper():
-            form = form.capitalize()
+        """Put a form in the word's place, with the word's capitals."""
+        form = self.spelling.in_case_of(self.word.form, form)
         start = len(self.before)
         return Choice(self.before + form + self.after, (start, start + len(form)))
 
     def stratum(self, feature: str) -> tuple[str, ...]:
+        """Name what a context shares with all those that take the same forms."""
         features = supplied(self.noun.features, feature) | self.word.features
         animacy = self.noun.features.get("Animacy", "") if feature == "Case" else ""
         return (
@@ -75,7 +78,8 @@ def balanced_pairs(
     """
     target = target or Target()
     feature, inflect = target.feature, _inflector(treebank, paradigms)
-    distinct = {(c.before, c.after): c for c in _contexts(treebank, target)}
+    spelling = Spelling.of(token for sentence in treebank.sentences for token in sentence.tokens)
+    distinct = {(c.before, c.after): c for c in _contexts(treebank, target, spelling)}
     contexts = [distinct[key] for key in sorted(distinct, key=lambda key: text_number(str(key)))]
     met = {context.word.features[feature] for context in contexts}
     values = [v for v in dict.fromkeys([*VALUES.get(feature, []), *sorted(met)]) if v in met]
@@ -100,6 +104,7 @@ def balanced_pairs(
 
 
 def _dealt(groups: dict[str, list[_Context]], commonest: list[dict[str, str]]) -> Iterator[Pair]:
+    """Deal the commonest paradigms out over the contexts of each value, and yield the pairs."""
     fewest = min(map(len, groups.values()), default=0)
     panel = commonest[: min(_PANEL, fewest * _WORDS_IN_A_CONTEXT)]
     each = min(_WORDS_IN_A_CONTEXT, len(panel))
@@ -113,41 +118,52 @@ def _dealt(groups: dict[str, list[_Context]], commonest: list[dict[str, str]]) -
                         yield Pair(*choices, context.sentence, (right, wrong))
 
 
-def _contexts(treebank: Treebank, target: Target) -> Iterator[_Context]:
+def _contexts(treebank: Treebank, target: Target, spelling: Spelling) -> Iterator[_Context]:
+    """Yield each place where a word of the target's kind agrees, in sentences that are short."""
     for number, sentence in enumerate(treebank.sentences):
         for word, noun in target.agreeing(sentence) if len(sentence.tokens) <= _MOST_TOKENS else ():
             if sentence.tokens[word.token] == word.form != "":
                 after = " " * sentence.space_after[word.token] + sentence.text(word.token + 1)
-                yield _Context(sentence.text(0, word.token), word, after.rstrip(), noun, number)
+                before = sentence.text(0, word.token)
+                yield _Context(before, word, after.rstrip(), noun, number, spelling)
 
 
 def _commonest(
     contexts: list[_Context], feature: str, values: list[str], inflect: _Inflect
 ) -> list[dict[str, str]]:
-    """Paradigms whose forms are not all alike, by falling frequency."""
+    """List the paradigms of the contexts' words whose forms differ, by falling frequency."""
     counts: Counter[tuple[tuple[str, str], ...]] = Counter()
     for context in contexts:
         if found := inflect(context.word, feature, context.noun.features):
             forms = {value: some[0] for value, some in found.others.items() if len(some) == 1}
-            forms[found.value] = context.word.form.lower().replace("ё", "е")
-            if len(set(forms.values())) > 1:
+            forms[found.value] = context.spelling.listed(context.word.form, context.word.lemma)
+            if context.spelling.optional_yo:
+                forms = {value: without_yo(form) for value, form in forms.items()}
+            if len(set(forms.values())) > 1 and not any(map(str.isupper, forms.values())):
                 counts[tuple((value, forms[value]) for value in values if value in forms)] += 1
     return [dict(forms) for forms in sorted(counts, key=lambda forms: (-counts[forms], forms))]
 
 
 def _inflector(treebank: Treebank, paradigms: str | None) -> _Inflect:
+    """Choose where forms come from: a UniMorph table, the Russian analyser or the treebank."""
     if paradigms:
         return Paradigms.from_unimorph(paradigms, treebank.encoding).inflect
     if russian_census(sentence.text() for sentence in treebank.sentences[:300]).why_not_russian():
-        return Paradigms.gathered(w for s in treebank.sentences for w in s.words).inflect
+        return Paradigms.gathered(
+            word
+            for sentence in treebank.sentences
+            for word, span in zip(sentence.words, sentence.inflectable_spans(), strict=True)
+            if span
+        ).inflect
     return _by_analyser
 
 
 def _by_analyser(word: Word, feature: str, known: dict[str, str]) -> Inflection | None:
+    """Inflect a Russian word by the first reading that fits its annotation."""
     asked = (feature, "Case", "Number", "Gender", "Person")
     gold = {name: value for name, value in word.features.items() if name in asked}
-    for reading in readings(word.form.lower()):
+    for reading in readings(lookup_form(word.form)):
         is_alike = reading.part_of_speech == {"DET": "ADJ", "AUX": "VERB"}.get(word.upos, word.upos)
         if is_alike and gold.items() <= reading.features.items() and feature in VALUES:
-            return inflect_reading(reading, word.form.lower().replace("ё", "е"), feature, known)
+            return inflect_reading(reading, without_yo(lookup_form(word.form)), feature, known)
     return None

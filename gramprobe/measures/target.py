@@ -21,14 +21,17 @@ class Target(NamedTuple):
     feature: str = "Gender"
 
     def __str__(self) -> str:
+        """Name the target as a flag does, such as `ADJ_Gender`."""
         return f"{self.part_of_speech}_{self.feature}"
 
     @property
     def description(self) -> str:
+        """The target in words, such as "adjective-gender agreement"."""
         return f"{_NAMES[self.part_of_speech]}-{self.feature.lower()} agreement"
 
     @classmethod
     def named(cls, name: str) -> "Target":
+        """Read a name such as `ADJ_Number`."""
         part, _, feature = name.partition("_")
         if part not in _NAMES or not feature:
             raise UserError(
@@ -39,18 +42,22 @@ class Target(NamedTuple):
 
     @classmethod
     def of(cls, rule: Rule | None) -> "Target":
+        """Return the agreement that a rule spoils, or the paper's where there is no rule."""
         return cls.showing(rule.parts_of_speech, rule.feature) if rule else cls()
 
     @classmethod
     def showing(cls, parts_of_speech: Sequence[str], feature: str) -> "Target":
-        """A noun's feature shows on its adjectives. Where nothing agrees, the paper's test."""
+        """Return the agreement in which a feature of these words shows.
+
+        A noun's feature shows on its adjectives. Where nothing agrees, this is the paper's test.
+        """
         if feature in _NO_AGREEMENT:
             return cls()
         usual = "VERB" if feature == "Person" else "ADJ"
         return cls(next((part for part in parts_of_speech if part in _NAMES), usual), feature)
 
     def agreeing(self, sentence: Sentence) -> Iterator[tuple[Word, Word]]:
-        """Each word that agrees, with the word that it agrees with."""
+        """Yield each word that agrees, with the word that it agrees with."""
         for number, word in enumerate(sentence.words):
             value = word.features.get(self.feature)
             if word.upos != self.part_of_speech or not value or "," in value:
@@ -67,6 +74,7 @@ class Target(NamedTuple):
                     yield word, noun
 
     def _modified(self, word: Word, sentence: Sentence) -> list[Word]:
+        """List the noun that a word modifies, if both are in the form that is tested."""
         if word.relation != _MODIFIER_RELATIONS[word.upos] or word.head is None:
             return []
         noun = sentence.words[word.head]

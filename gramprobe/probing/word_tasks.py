@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gramprobe.errors import UserError
-from gramprobe.languages.paradigms import lookup_form
+from gramprobe.languages.spelling import lookup_form
 from gramprobe.probing.task import MIN_CLASS, Task
 from gramprobe.storage.hashing import text_number
 from gramprobe.text.normalising import sentence_key

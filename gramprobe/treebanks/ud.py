@@ -19,6 +19,7 @@ from gramprobe.text.normalising import normalise
 from gramprobe.text.splitting import split_in_name
 
 SYNTHETIC_MARK = "# synthetic = yes"
+_APOSTROPHES = ("'", "’", "`", "´")
 _REMEMBERED = 1 << 16
 _spelling = lru_cache(_REMEMBERED)(normalise)
 
@@ -37,6 +38,7 @@ class Word:
     relation: str
     token: int
     lemma: str = "_"
+    is_misspelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,30 @@ class Sentence:
             for word in self.words
             for stop in [stops[word.token] + spaces[word.token]]
         ]
+
+    def inflectable_spans(self) -> list[tuple[int, int] | None]:
+        """Locate each word that may give or take a form. A typo or a clitic gets None.
+
+        So does a clitic's host, such as "ca" in "can't", which is no word by itself either.
+        """
+        text = self.text()
+        broken = {word.head for word in self.words if word.relation == "goeswith"}
+        return [
+            None
+            if not span
+            or word.is_misspelled
+            or number in broken
+            or word.form.startswith(_APOSTROPHES)
+            or word.form.endswith(_APOSTROPHES)
+            or any(_is_inside_a_word(text, edge) for edge in span)
+            else span
+            for number, (word, span) in enumerate(zip(self.words, self.spans(), strict=True))
+        ]
+
+
+def _is_inside_a_word(text: str, at: int) -> bool:
+    """Tell whether two letters meet here. Scripts without capitals may use no spaces at all."""
+    return 0 < at < len(text) and all(c.islower() or c.isupper() for c in text[at - 1 : at + 1])
 
 
 @dataclass(frozen=True)
@@ -158,7 +184,9 @@ def _word(cells: list[str], token: int, where: str) -> Word:
     if head != "_" and not head.isdecimal():
         raise UserError(f"{where}: the head should be a word's number, not {head!r}.")
     governor = None if head == "_" or not int(head) else int(head) - 1
-    return Word(_spelling(form), upos, dict(parsed), governor, relation, token, _spelling(lemma))
+    is_misspelled = "Typo" in parsed or "CorrectForm=" in cells[9] or "Typo=Yes" in cells[9]
+    form, lemma = _spelling(form), _spelling(lemma)
+    return Word(form, upos, dict(parsed), governor, relation, token, lemma, is_misspelled)
 
 
 @lru_cache(_REMEMBERED)

@@ -15,7 +15,10 @@ _MODIFIERS = ("amod", "det", "nummod", "acl")
 
 
 class Annotated(NamedTuple):
-    """`span` is None for a word that is only part of its token, and so can't change alone."""
+    """A word with its annotation.
+
+    `span` is None for a word that gives and takes no form: a typo, a clitic or a part of a token.
+    """
 
     form: str
     lemma: str
@@ -27,17 +30,19 @@ class Annotated(NamedTuple):
 
 
 def as_line(sentence: Sentence) -> tuple[str, str]:
-    """The sentence's text, and its annotation as JSON."""
-    words = zip(sentence.words, sentence.spans(), strict=True)
+    """Return a sentence's text, and its annotation as JSON."""
+    words = zip(sentence.words, sentence.inflectable_spans(), strict=True)
     rows = [[w.form, w.lemma, w.upos, w.features, w.head, w.relation, span] for w, span in words]
     return sentence.text().rstrip(), json.dumps(rows, ensure_ascii=False)
 
 
 def words_of(annotation: str) -> list[Annotated]:
+    """Read a line's annotation back into words."""
     return [Annotated(*row) for row in json.loads(annotation)]
 
 
 def check_rule_on(rule: Rule, words: Iterable[Annotated]) -> None:
+    """Refuse a rule that names a tag which these words never have."""
     parts, pairs = set[str](), set[tuple[str, str]]()
     for word in words:
         parts.add(word.upos)
@@ -49,15 +54,21 @@ def check_rule_on(rule: Rule, words: Iterable[Annotated]) -> None:
 
 
 class AnnotatedText:
+    """Finds a rule's slots by a line's annotation, with forms from a table of paradigms."""
+
     def __init__(self, rule: Rule, paradigms: Paradigms) -> None:
+        """Keep the rule and the paradigms."""
         self._rule, self._paradigms = rule, paradigms
 
     def read(self, lines: Sequence[Line], counts: Counter[str]) -> list[list[Slot]]:
+        """List each line's slots, and add its words to the census in `counts`."""
         counts["words"] += sum(count_words(line.text) for line in lines)
         return [list(self._slots(line.annotation or "[]")) for line in lines]
 
     def _slots(self, annotation: str) -> Iterator[Slot]:
+        """Yield a slot for each word of the rule's kind whose forms are known."""
         words, feature = words_of(annotation), self._rule.feature
+        spelling = self._paradigms.spelling
         for position, word in enumerate(words):
             if not (word.span and self._rule.applies_to(word.upos, word.features)):
                 continue
@@ -70,7 +81,7 @@ class AnnotatedText:
                     theirs = self._paradigms.inflect(other, feature, word.features)
                     if not (other.span and theirs):
                         break
-                    dependents.append((other.span, as_written(theirs, other.form, False)))
+                    dependents.append((other.span, as_written(theirs, other.form, False, spelling)))
             else:
-                slot = Slot(position, word.span, as_written(forms, word.form))
+                slot = Slot(position, word.span, as_written(forms, word.form, True, spelling))
                 yield with_dependents(slot, dependents)

@@ -8,16 +8,19 @@ from gramprobe.interventions.inflect.rules import Rule
 from gramprobe.interventions.inflect.running_text import RunningText
 from gramprobe.interventions.inflect.slots import Line, as_written
 from gramprobe.interventions.inflect.spoiler import Changer
-from gramprobe.languages.paradigms import lookup_form
 from gramprobe.languages.russian import inflect_reading, readings
+from gramprobe.languages.spelling import lookup_form
 from gramprobe.treebanks.ud import Treebank
 
 
 @dataclass
 class Audit:
-    """`chosen` counts the words that the rule can change by their gold part of speech. `wanted` are
+    """How the words that a rule chooses compare with a treebank's gold annotation.
+
+    `chosen` counts the words that the rule can change by their gold part of speech. `wanted` are
     the gold words of the rule's kind that have a form to change to, and `found` those among them
-    that it chooses. `misread` are found words whose value it takes for another."""
+    that it chooses. `misread` are found words whose value it takes for another.
+    """
 
     chosen: Counter[str] = field(default_factory=Counter)
     wanted: int = 0
@@ -28,10 +31,12 @@ class Audit:
 
 
 def audit_rule(rule: Rule, treebank: Treebank, analyser: str) -> Audit:
+    """Run a rule on a treebank's bare text, and count its choices against the annotation."""
     changer, audit = Changer(rule, 1, 0, RunningText(rule, analyser)), Audit()
 
     @cache
     def has_another_form(word: str) -> bool:
+        """Tell whether any reading of a word has a form that the rule could write."""
         fitting = (
             r for r in readings(word, analyser) if rule.applies_to(r.part_of_speech, r.features)
         )

@@ -22,10 +22,12 @@ class Census:
     examples: list[tuple[str, str]] = field(default_factory=list)
 
     def add(self, other: "Census") -> None:
+        """Add the counts and examples of a later part of the corpus."""
         self.counts.update(other.counts)
         self.examples = [*self.examples, *other.examples][:EXAMPLES]
 
     def summary(self) -> dict[str, Any]:
+        """Return the census as JSON holds it."""
         words, eligible, changed = (self.counts[key] for key in ("words", "eligible", "changed"))
         return {
             "words": words,
@@ -37,6 +39,7 @@ class Census:
         }
 
     def why_not_russian(self) -> str | None:
+        """Give the reason to doubt that the text is Russian, or None if there is none."""
         counts = self.counts
         if counts["cyrillic"] < 0.3 * counts["words"]:
             return f"only {counts['cyrillic'] / counts['words']:.0%} of its words are Cyrillic"
@@ -46,6 +49,7 @@ class Census:
         return None
 
     def require_russian(self, corpus: str) -> None:
+        """Refuse a corpus that is empty or not Russian."""
         if not self.counts["words"]:
             raise UserError(f"The corpus {corpus} is empty: it has no words.")
         if not (cause := self.why_not_russian()):

@@ -17,7 +17,10 @@ _SHIPPED = CONFIGS / "rules"
 
 @dataclass(frozen=True)
 class Rule:
-    """In the tags of Universal Dependencies. docs/rules.md describes each field."""
+    """Which words to change, in which feature and how, in the tags of Universal Dependencies.
+
+    docs/rules.md describes each field.
+    """
 
     name: str
     parts_of_speech: tuple[str, ...]
@@ -32,15 +35,17 @@ class Rule:
     example: str = ""
 
     def fingerprint(self) -> str:
-        """A hash of what the rule does to a word. The rate is recorded by itself."""
+        """Hash what the rule does to a word. The rate is recorded by itself."""
         wording = ("name", "description", "example", "rate")
         return value_hash({key: v for key, v in asdict(self).items() if key not in wording})
 
     def rate_or_own(self, rate: float | None) -> float:
+        """Return the rate that was asked for, or else the rule's own, once it is checked."""
         _require_rate(rate := self.rate if rate is None else rate)
         return float(rate)
 
     def applies_to(self, part_of_speech: str, features: dict[str, str]) -> bool:
+        """Tell whether a word with this annotation is of the rule's kind."""
         return (
             part_of_speech in self.parts_of_speech
             and self.feature in features
@@ -60,11 +65,12 @@ class Rule:
 
 
 def shipped_rules() -> list[str]:
+    """List the names of the rules that come with the package."""
     return sorted(file.stem for file in _SHIPPED.glob("*.yaml"))
 
 
 def find_rule(name: str, encoding: str | None = None) -> Rule:
-    """A shipped rule's name, or the path of a user's file."""
+    """Read and check a rule, given a shipped rule's name or the path of a user's file."""
     given = _settings(name, Path(), (), encoding)
     for key in given:
         _require(name, "key", key, [*(f.name for f in fields(Rule)[1:]), "extends"])
@@ -93,6 +99,7 @@ def find_rule(name: str, encoding: str | None = None) -> Rule:
 
 
 def _require_rate(rate: Any) -> None:
+    """Refuse a rate that is no number between 0 and 1."""
     if not isinstance(rate, int | float) or not 0 <= rate <= 1:
         raise UserError(
             f"The rate must be a number between 0 and 1, not {rate!r}. For 60%, write 0.6."
@@ -102,6 +109,7 @@ def _require_rate(rate: Any) -> None:
 def _settings(
     name: str, beside: Path, below: tuple[Path, ...], encoding: str | None
 ) -> dict[str, Any]:
+    """Read a rule's keys over those that it inherits. `below` are the files that extend it."""
     path = (
         _SHIPPED / f"{name}.yaml" if name in shipped_rules() else beside / Path(name).expanduser()
     )
@@ -120,11 +128,13 @@ def _settings(
 
 
 def _tag(value: Any) -> str:
+    """Turn a value from YAML into a tag."""
     # YAML reads UD's `Yes` as a boolean, and a person as a number.
     return "Yes" if value is True else str(value)
 
 
 def _require(rule: str, kind: str, given: Any, known: Collection[Any], of: str = "") -> None:
+    """Refuse what isn't among the known values, and list those."""
     if given not in list(known):
         listed = ", ".join(map(str, known))
         raise UserError(f"The rule {rule} has an unknown {kind}, {given}. Valid{of}: {listed}.")

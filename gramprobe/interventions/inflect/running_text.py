@@ -10,7 +10,7 @@ from gramprobe.interventions.inflect.rules import Rule
 from gramprobe.interventions.inflect.russian_rules import check_rule
 from gramprobe.interventions.inflect.slots import Line, Slot, as_written, with_dependents
 from gramprobe.languages.analyser import load_analyser
-from gramprobe.languages.paradigms import Inflection, lookup_form
+from gramprobe.languages.paradigms import Inflection
 from gramprobe.languages.russian import (
     RUSSIAN_WORD,
     Reading,
@@ -19,6 +19,7 @@ from gramprobe.languages.russian import (
     readings,
 )
 from gramprobe.languages.russian_context import adjective_at, phrase_at
+from gramprobe.languages.spelling import lookup_form
 from gramprobe.text.words import WORD
 
 _AROUND_WORDS = re.compile(f"({WORD.pattern})")
@@ -34,14 +35,19 @@ class _Word(NamedTuple):
 
 
 class _Kinds(dict[str, int]):
-    """A small number for each spelling, odd if it has forms. Nearly all of the spoiler's time goes
-    on looking words up, and a bare dictionary of shared numbers is the quickest way."""
+    """A small number for each spelling, which is odd if the word has forms.
+
+    Nearly all of the spoiler's time goes on looking words up, and a bare dictionary of shared
+    numbers is the quickest way.
+    """
 
     def __init__(self, analyse: Callable[[str], _Word]) -> None:
+        """Start empty, with the function that analyses a word when it is first met."""
         self._analyse = analyse
         self._numbers: dict[tuple[str, ...], int] = {}
 
     def __missing__(self, written: str) -> int:
+        """Analyse a new spelling, and remember its number."""
         if len(self) >= _REMEMBERED_WORDS:
             self.clear()
         counted_as, forms = self._analyse(lookup_form(written))
@@ -50,6 +56,7 @@ class _Kinds(dict[str, int]):
         return kind
 
     def tally(self, kinds: bytearray) -> Counter[str]:
+        """Turn the numbers of the words that were met into the census's counts."""
         counts: Counter[str] = Counter()
         for names, number in self._numbers.items():
             if times := kinds.count(2 * number) + kinds.count(2 * number + 1):
@@ -58,9 +65,10 @@ class _Kinds(dict[str, int]):
 
 
 class RunningText:
-    """Each word type is analysed once."""
+    """Finds a rule's slots in Russian text, analysing each word type once."""
 
     def __init__(self, rule: Rule, analyser: str) -> None:
+        """Check the rule, and load the analyser."""
         check_rule(rule)
         self._rule, self._name, self._analyser = rule, analyser, load_analyser(analyser)
         self._forms = lru_cache(_REMEMBERED_WORDS // 5)(self._as_written)
@@ -70,7 +78,7 @@ class RunningText:
         self._inflected = lru_cache(_REMEMBERED_WORDS // 5)(self._inflect)
 
     def read(self, lines: Iterable[Line], counts: Counter[str]) -> list[list[Slot]]:
-        """Each line's slots. Its words are added to the census in `counts`."""
+        """List each line's slots, and add its words to the census in `counts`."""
         slots, met = [], bytearray()
         for line in lines:
             parts = _AROUND_WORDS.split(line.text)
@@ -83,7 +91,10 @@ class RunningText:
         return slots
 
     def _out_of_context(self, parts: list[str], has_forms: bytes) -> list[Slot]:
-        """`parts` are a line's words at odd places, and what lies around them at even ones."""
+        """List a line's slots by each word's first reading.
+
+        `parts` are the line's words at odd places, and what lies around them at even ones.
+        """
         slots, start, passed, at = [], 0, 0, -1
         while (at := has_forms.find(1, at + 1)) >= 0:
             start += sum(map(len, parts[passed : (passed := 2 * at + 1)]))
@@ -92,11 +103,13 @@ class RunningText:
         return slots
 
     def _as_written(self, written: str) -> Inflection:
+        """Spell a word's other forms as they would be written in its place."""
         forms = self._word(lookup_form(written)).forms
         assert forms is not None
         return as_written(forms, written)
 
     def _analyse(self, word: str) -> _Word:
+        """Work out what the census counts a word as, and its forms if the rule applies."""
         if not RUSSIAN_WORD.fullmatch(word):
             return _Word(("words",))
         counted_as = ["words", "cyrillic"]
@@ -116,17 +129,22 @@ class RunningText:
         return _Word(tuple(counted_as), forms)
 
     def _all_readings(self, written: str) -> list[Reading]:
+        """List the readings of a word as the text has it."""
         return readings(lookup_form(written), self._name)
 
     def _inflect(
         self, written: str, number: int, known: tuple[tuple[str, str], ...] | None
     ) -> Inflection:
-        """`known` is None for a head, and for a dependent holds what its head tells of it."""
+        """Spell the other forms of one of a word's readings.
+
+        `known` is None for a head, and for a dependent holds what its head tells of it.
+        """
         reading, word = self._readings(written)[number], lookup_form(written)
         forms = inflect_reading(reading, word, self._rule.feature, dict(known or ()))
         return as_written(forms, written, visible_only=known is None)
 
     def _in_context(self, text: str) -> Iterator[Slot]:
+        """Yield a line's slots, choosing each word's reading by its neighbours."""
         words: list[list[Reading] | None] = []
         matches, stop = {}, 0
         for match in WORD.finditer(text):
@@ -135,6 +153,7 @@ class RunningText:
             words.append(self._readings(match[0]))
 
         def forms(at: int, reading: Reading, known: tuple | None = None) -> Inflection:
+            """Spell the other forms of the word at this place, by this reading."""
             return self._inflected(matches[at][0], (words[at] or []).index(reading), known)
 
         for position, (at, match) in enumerate(matches.items()):

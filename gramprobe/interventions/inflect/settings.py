@@ -26,7 +26,10 @@ SPOILING_VERSION = 2
 
 @dataclass(frozen=True)
 class Spoiling:
-    """`survey` is the file of what a first pass over the corpus found."""
+    """A rule with its rate, its seed and its source of forms.
+
+    `survey` is the file of what a first pass over the corpus found.
+    """
 
     rule: Rule
     rate: float
@@ -46,11 +49,13 @@ class Spoiling:
         paradigms: str | None = None,
         encoding: str | None = None,
     ) -> "Spoiling":
+        """Find a rule by its name or path, and check the settings that go with it."""
         found = find_rule(rule, encoding)
         dictionary_version(analyser)  # Checks its name.
         return cls(found, found.rate_or_own(rate), seed, analyser, paradigms, encoding)
 
     def settings(self) -> dict[str, Any]:
+        """Return the settings that a result records."""
         return {
             "rule": self.rule.name,
             "rate": self.rate,
@@ -59,7 +64,7 @@ class Spoiling:
         }
 
     def hashes(self) -> dict[str, str]:
-        """Of the rule, unless it is the paper's, which never changes; and of the table."""
+        """Hash the table of paradigms and the rule, but not the paper's, which never changes."""
         hashes = {} if self.rule.name == PAPER_RULE else {"rule": self.rule.fingerprint()}
         if self.paradigms:
             hashes["paradigms"] = value_hash(
@@ -85,6 +90,7 @@ class Spoiling:
         if annotated:
 
             def words() -> Iterable[Any]:
+                """Go through the corpus's annotated words."""
                 return (word for line in lines() for word in words_of(line.annotation or "[]"))
 
             check_rule_on(self.rule, words())
@@ -92,9 +98,9 @@ class Spoiling:
             paradigms = (
                 Paradigms.from_unimorph(table, self.encoding)
                 if table
-                else Paradigms.gathered(words())
+                else Paradigms.gathered(word for word in words() if word.span)
             )
-            found["paradigms"] = paradigms.entries
+            found["paradigms"] = paradigms.stored()
         if self.rule.mode == "resample":
             found["frequencies"] = count_values(self._reader(found), lines())
         if not found:
@@ -103,15 +109,25 @@ class Spoiling:
         return replace(self, survey=survey)
 
     def _reader(self, found: dict[str, Any]) -> Any:
+        """Make what finds the slots: by annotation if the survey has paradigms, else by analyser."""
         if "paradigms" in found:
-            return AnnotatedText(self.rule, Paradigms(found["paradigms"]))
+            return AnnotatedText(self.rule, Paradigms(*found["paradigms"]))
         return analyser_reader(self.rule, self.analyser)
 
     def spoil_lines(self, lines: list[Line]) -> tuple[list[str], Census]:
+        """Spoil lines, and count what was met in them."""
         return _changer(self).spoil_lines(lines)
 
     def require_matches(self, census: Census) -> None:
+        """Refuse a rule that could change no word of the corpus."""
         if self.rate and not census.counts["eligible"]:
+            if self.paradigms:
+                raise UserError(
+                    f"The rule {self.rule.name} matches no word in the corpus: the table "
+                    f"{self.paradigms} holds none of its {', '.join(self.rule.parts_of_speech)} words "
+                    f"together with a form of another {self.rule.feature}. Check that the table is of "
+                    "the corpus's language, or leave it out to take the forms from the corpus."
+                )
             raise UserError(
                 f"The rule {self.rule.name} matches no word in the corpus: no word of its kind has a "
                 f"known form with another {self.rule.feature}. A lexical feature never has."
@@ -124,12 +140,14 @@ analyser_reader = lru_cache(4)(RunningText)
 
 @lru_cache(4)
 def _changer(spoiling: Spoiling) -> Changer:
+    """Build the changer for these settings, once in each process."""
     found = read_json(spoiling.survey) if spoiling.survey else {}
     reader = spoiling._reader(found)
     return Changer(spoiling.rule, spoiling.rate, spoiling.seed, reader, found.get("frequencies"))
 
 
 def russian_census(texts: Iterable[str]) -> Census:
+    """Count the words of some texts as the paper's rule meets them, changing none."""
     census = Census()
     lines = [Line(0, text) for text in texts]
     analyser_reader(find_rule(PAPER_RULE), "pymorphy3").read(lines, census.counts)

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gramprobe.languages.paradigms import Inflection, respell
+from gramprobe.languages.paradigms import Inflection
+from gramprobe.languages.spelling import Spelling
 
 Span = tuple[int, int]
+_RUSSIAN = Spelling()
 
 
 class Line(NamedTuple):
+    """A line of a corpus with its number, and its annotation as JSON if it has any."""
+
     number: int
     text: str
     annotation: str | None = None
@@ -26,17 +30,23 @@ class Slot(NamedTuple):
     dependents: Sequence[tuple[Span, Inflection]] = ()
 
 
-def as_written(inflection: Inflection, written: str, visible_only: bool = True) -> Inflection:
+def as_written(
+    inflection: Inflection, written: str, visible_only: bool = True, spelling: Spelling = _RUSSIAN
+) -> Inflection:
+    """Spell a word's forms as they would be written in its place.
+
+    With `visible_only`, those that look like the word itself are left out.
+    """
     others = {}
     for value, forms in inflection.others.items():
-        spellings = (respell(written, form) for form in forms)
+        spellings = (spelling.respell(written, form) for form in forms)
         if kept := tuple(each for each in spellings if each != written or not visible_only):
             others[value] = kept
     return inflection._replace(others=others)
 
 
 def with_dependents(slot: Slot, dependents: Sequence[tuple[Span, Inflection]]) -> Slot:
-    """A phrase changes whole or not at all."""
+    """Add a head's dependents, and keep only the values that the whole phrase can take."""
     others = {
         value: forms
         for value, forms in slot.forms.others.items()

@@ -21,8 +21,11 @@ Frequencies = dict[str, dict[str, int]]
 
 
 class Changer:
-    """Each decision is a hash of (seed, line number, word number). So the result doesn't depend on
-    how the work is divided, and a higher rate spoils a superset of the words."""
+    """Changes a share of the slots that a reader finds.
+
+    Each decision is a hash of (seed, line number, word number). So the result doesn't depend on how
+    the work is divided, and a higher rate spoils a superset of the words.
+    """
 
     def __init__(
         self,
@@ -32,17 +35,21 @@ class Changer:
         reader: Any,
         frequencies: Frequencies | None = None,
     ) -> None:
+        """Keep the settings. Only a rule that resamples needs `frequencies`."""
         self._rule, self._rate, self._seed = rule, rate, seed
         self._reader, self._frequencies = reader, frequencies or {}
 
     def eligible(self, line: Line) -> list[Slot]:
+        """List the slots of a line that the rule can change."""
         return self._changeable(self._reader.read([line], Counter())[0])
 
     def _changeable(self, slots: list[Slot]) -> list[Slot]:
+        """Keep the slots that have a form which the rule may write."""
         value = self._rule.value
         return [s for s in slots if (value in s.forms.others if value else s.forms.others)]
 
     def _spoil(self, line: Line, slots: list[Slot], counts: Counter[str]) -> str:
+        """Rewrite the slots of a line that the draw picks, and count them."""
         edits = {}
         counts["eligible"] += len(slots)
         for slot in slots:
@@ -63,7 +70,7 @@ class Changer:
         return "".join([*pieces, text[copied:]])
 
     def _value(self, slot: Slot, choice: int) -> str | None:
-        """None where resampling draws the word's own form."""
+        """Pick a slot's new value, or None where resampling draws the word's own form."""
         others = slot.forms.others
         if self._rule.mode != "resample":
             return self._rule.value or list(others)[choice % len(others)]
@@ -73,6 +80,7 @@ class Changer:
         return value if value in others else None
 
     def spoil_lines(self, lines: Sequence[Line]) -> tuple[list[str], Census]:
+        """Spoil lines, and count what was met in them."""
         census = Census()
         spoiled = [
             self._spoil(line, self._changeable(slots), census.counts) if slots else line.text
@@ -86,11 +94,13 @@ class Changer:
 
 
 def chunked(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    """Gather lines into lists of a size that suits a worker."""
     remaining = iter(lines)
     return iter(lambda: list(islice(remaining, _CHUNK_LINES)), [])
 
 
 def count_values(reader: Any, lines: Iterable[Line]) -> Frequencies:
+    """Count how often each paradigm stands in each value."""
     slots = (
         slot for some in chunked(lines) for own in reader.read(some, Counter()) for slot in own
     )
@@ -120,6 +130,7 @@ class Spoiler:
         analyser: str = "pymorphy3",
         corpus: Iterable[str] | None = None,
     ) -> None:
+        """Check the rule, and count the corpus's forms if it resamples."""
         found = find_rule(rule)
         rate = found.rate_or_own(rate)
         reader, frequencies = RunningText(found, analyser), None
