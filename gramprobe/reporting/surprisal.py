@@ -15,7 +15,7 @@ from gramprobe.results.query import Results
 
 _COLOURS = (*ARM_COLOURS.values(), *OTHER_COLOURS)
 _MOST_PANELS = 12
-_LONGEST_WORD = 18
+_LONGEST_WORD, _MOST_SPELLINGS = 18, 6
 
 
 def surprisal_parts(results: Results) -> Iterator[Figure | Table]:
@@ -61,7 +61,7 @@ def _profile(rows: Sequence[Row]) -> Any:
         shown[", ".join(title)][row.get(line_column, "none")].append(row)
     names = dict.fromkeys(row.get(line_column, "none") for row in rows)
     looks = dict(zip(names, zip(cycle(_COLOURS), cycle("os^DvP*<")), strict=False))
-    drawing, all_axes = panels(min(len(shown), _MOST_PANELS), 2.5, 1, sharey=True)
+    drawing, all_axes = panels(min(len(shown), _MOST_PANELS), 2.7, 1, sharey=True)
     drawing.set_figwidth(8)
     for axes, (title, lines) in zip(all_axes, shown.items(), strict=False):
         for place, (name, own) in enumerate(lines.items()):
@@ -84,12 +84,12 @@ def _line(axes: Any, rows: list[Row], shift: float, name: str, colour: str, mark
 
 
 def _name_the_ticks(axes: Any, rows: Sequence[Row]) -> None:
-    """Write each place's region or word below it. Words that differ are joined by a slash."""
+    """Write each place's region or word below it. Words that differ stand one above another."""
     names: defaultdict[int, dict[str, None]] = defaultdict(dict)
     for row in rows:
         name = row.get("region") or row["text"]
         names[row["rank"]][name[:_LONGEST_WORD] + "…" * (len(name) > _LONGEST_WORD)] = None
-    labels = [" / ".join(own) for own in names.values()]
-    is_crowded = len(labels) * max(map(len, labels)) > 90
+    labels = ["\n".join(list(own)[:_MOST_SPELLINGS]) for own in names.values()]
+    is_crowded = len(labels) * max(len(name) for own in names.values() for name in own) > 115
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    axes.set_xticks(list(names), labels, **slant)
+    axes.set_xticks(list(names), labels, size=8, **slant)

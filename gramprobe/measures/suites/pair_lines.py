@@ -8,12 +8,12 @@ from gramprobe.errors import UserError
 from gramprobe.measures.suites.paradigms import PairItem, Paradigm
 from gramprobe.text.files import TextFile
 
-_LABELLED = re.compile(r'\s*"?(true|false)"? *(?:\t(.*)|$)', re.IGNORECASE)
+_LABELLED = re.compile(r'\s*"?(true|false)"? *(?:([\t,;])(.*)|$)', re.IGNORECASE)
 _LINES_LOOKED_AT = 40
 
 
 def is_clams(lines: Sequence[str]) -> bool:
-    """Tell whether the lines start with `True` or `False` and a tab."""
+    """Tell whether the lines start with `True` or `False`, and a tab or a spreadsheet's separator."""
     start = _filled(lines)[:_LINES_LOOKED_AT]
     return 2 * sum(bool(_LABELLED.fullmatch(text)) for _, text in start) >= len(start) > 0
 
@@ -23,14 +23,15 @@ def read_clams(file: TextFile, lines: Sequence[str]) -> Paradigm:
     groups: list[list[tuple[int, str]]] = []
     for line, text in _filled(lines):
         match = _LABELLED.fullmatch(text)
-        sentence = (match and match[2]) or ""
+        sentence = (match and match[3]) or ""
         if not match or "\t" in sentence.strip():
             raise UserError(f"{file}:{line}: a CLAMS line is True or False, a tab and a sentence.")
         if match[1].lower() == "true":
             groups.append([])
         elif not groups:
             raise UserError(f"{file}:{line}: a False line needs its True line above it.")
-        groups[-1].append((line, _unquoted(sentence.strip()) if text[:1] == '"' else sentence))
+        may_be_quoted = text[:1] == '"' or match[2] != "\t"
+        groups[-1].append((line, _unquoted(sentence.strip()) if may_be_quoted else sentence))
     items: list[PairItem] = []
     for (line, good), *wrong in groups:
         if not wrong:
@@ -78,5 +79,5 @@ def _are_alike(first: str, second: str) -> bool:
 
 
 def _unquoted(cell: str) -> str:
-    """Undo the quotes of a program that quotes every cell."""
-    return cell.removeprefix('"').removesuffix('"').replace('""', '"')
+    """Undo the quotes that a spreadsheet puts around a cell."""
+    return cell[1:-1].replace('""', '"') if cell[:1] == cell[-1:] == '"' else cell

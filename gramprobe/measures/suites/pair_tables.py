@@ -7,6 +7,7 @@ from typing import Any
 from gramprobe.errors import UserError
 from gramprobe.measures.pairs import EXPECTED_COLUMNS, pair_columns
 from gramprobe.measures.suites.paradigms import PairItem, Paradigm
+from gramprobe.messages import caution
 from gramprobe.text.normalising import normalise
 
 # BLiMP's paper counts two paradigms under another phenomenon than their files name.
@@ -25,6 +26,9 @@ def paradigms_of_rows(
         if not both:
             raise UserError(f"{file}:{line}: a pair needs both {EXPECTED_COLUMNS}.")
         good, bad = (_sentence(row[name], name, f"{file}:{line}") for name in both)
+        if not (good.strip() or bad.strip()):
+            caution(f"{file}:{line}: left out, since the row has neither sentence.")
+            continue
         suite, name, phenomenon = _labels(row, stem)
         if (first := labels.setdefault(name, (suite, phenomenon))[1]) != phenomenon:
             raise UserError(
@@ -33,6 +37,8 @@ def paradigms_of_rows(
             )
         others = {k: v for k, v in given.items() if str(k).lower() not in (*both, "")}
         items[name].append(PairItem(line, len(items[name]) + 1, good, bad, others))
+    if not labels:
+        raise UserError(f"{file} is empty: no row has a sentence.")
     return [
         Paradigm(name, phenomenon, suite, file, items[name])
         for name, (suite, phenomenon) in labels.items()

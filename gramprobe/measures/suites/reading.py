@@ -3,9 +3,10 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
+from typing import Any
 
 from gramprobe.errors import UserError
 from gramprobe.measures.pairs import EXPECTED_COLUMNS, json_rows, pair_columns
@@ -19,6 +20,7 @@ from gramprobe.text.delimited import read_rows
 from gramprobe.text.files import TextFile, find_files
 
 _SUFFIXES = (".csv", ".json", ".jsonl", ".ndjson", ".tsv", ".txt")
+_NEXT_ENTRY = re.compile(r"[\s,]*+(?!\])")
 _FORMATS = (
     "A suite is a table or JSON lines with the columns good and bad, or a file of BLiMP, Zorro, "
     "CLAMS, RuBLiMP, MultiBLiMP or SyntaxGym as published."
@@ -129,9 +131,18 @@ def _read_json(file: TextFile, lines: Sequence[str]) -> list[Paradigm]:
     else:
         if isinstance(whole, dict) and {"predictions", "items", "region_meta"} & whole.keys():
             return [read_syntaxgym(file, text, whole)]
-        entries = whole if isinstance(whole, list) else [whole]
-        rows = [(n, row if isinstance(row, dict) else {}) for n, row in enumerate(entries, 1)]
+        entries = _listed(text) if isinstance(whole, list) else [(1, whole)]
+        rows = [(line, row if isinstance(row, dict) else {}) for line, row in entries]
     holds_pairs = any(pair_columns([name.lower() for name in row]) for _, row in rows)
     if not holds_pairs:
         raise _NoSuite(f"{file}:1: found no objects with {EXPECTED_COLUMNS}.")
     return paradigms_of_rows(rows, str(file), PurePath(file.name).stem)
+
+
+def _listed(text: str) -> Iterator[tuple[int, Any]]:
+    """Yield the entries of a valid JSON list, each with the line on which it starts."""
+    decoder, line, counted, end = json.JSONDecoder(), 1, 0, text.index("[") + 1
+    while gap := _NEXT_ENTRY.match(text, end):
+        line, counted = line + text.count("\n", counted, gap.end()), gap.end()
+        entry, end = decoder.raw_decode(text, counted)
+        yield line, entry

@@ -43,9 +43,10 @@ def _per_word(scored: Scored) -> Row:
 
 
 def _region_order(scored: Scored) -> list[str]:
-    """List the regions as the sentence with the most of them has them, and then any others."""
+    """List the regions that have words, in the order of the sentence with the most regions."""
     orders = sorted((stimulus.regions for stimulus, _ in scored), key=len, reverse=True)
-    names = list(dict.fromkeys(name for order in orders for name in order))
+    worded = {name for stimulus, _ in scored for name in stimulus.word_regions}
+    names = list(dict.fromkeys(name for order in orders for name in order if name in worded))
     return sorted(names, key=int) if all(name.isdecimal() for name in names) else names
 
 

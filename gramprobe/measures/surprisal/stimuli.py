@@ -1,6 +1,7 @@
 """Stimuli for surprisal: sentences, or tables whose other columns pass through to each word."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -62,6 +63,8 @@ def read_entries(path: str | Path, encoding: str | None = None) -> list[Entry]:
         rows: list[tuple[int, Any]]
         if _is_table(file, encoding):
             rows = list(read_rows(file, _has_text, ["text (or sentence)"], encoding))
+            blank = {name: "" for _, cells in rows for name in cells}  # Rows may end early.
+            rows = [(line, blank | cells) for line, cells in rows]
         else:
             rows = [(line, {"text": text}) for line, text in read_sentences(file, encoding)]
         source = {"file": str(file)} if len(files) > 1 else {}
@@ -138,8 +141,20 @@ def _joined(entries: Sequence[Entry]) -> list[list[Entry]]:
             "columns item, condition, region and text."
         )
         return []
-    caution("Rows of one item and condition were joined, as the regions of one sentence.")
+    _require_labels(entries)
+    caution(
+        "Rows of one item and condition were joined, as the regions of one sentence. Punctuation "
+        "that starts a region counts with the word before it."
+    )
     return [_in_order(rows) for rows in groups.values()]
+
+
+def _require_labels(entries: Sequence[Entry]) -> None:
+    """Refuse a region that doesn't say where it belongs, as under a spreadsheet's merged cells."""
+    for column in ("item", "condition", "region"):
+        blank = [entry for entry in entries if not _label(entry, column)]
+        if 0 < len(blank) < len(entries):
+            raise UserError(f"{blank[0].where}: the {column} is empty. Fill it in on every row.")
 
 
 def _could_be_regions(rows: Sequence[Entry]) -> bool:
@@ -155,7 +170,9 @@ def _region_of(entry: Entry) -> str:
 def _label(entry: Entry, column: str) -> str:
     """Give a cell as text. A DataFrame's 1.0 is a spreadsheet's 1."""
     cell = entry.cells.get(column)
-    return "" if cell is None else f"{cell:.12g}" if isinstance(cell, float) else str(cell).strip()
+    if isinstance(cell, float):
+        return f"{cell:.12g}"
+    return "" if cell is None else unicodedata.normalize("NFKC", str(cell)).strip()
 
 
 def _in_order(rows: Sequence[Entry]) -> list[Entry]:

@@ -170,6 +170,7 @@ def test_regions_are_joined_and_their_columns_pass_through_to_the_page(tmp_path,
     [
         ("item,words\n1,a\n", "no header row with the columns text"),
         ("item,text\n1,a\n2,\n", "s.csv:3: the text is empty"),
+        ("item,region,text\n1,1,a\n,2,b\n,3,c\n", "s.csv:3: the item is empty"),
         ("item,region,text\n1,1,a\n1,2,b\n1,2,c\n", "s.csv:4: item 1 has region 2 twice"),
     ],
 )

@@ -48,6 +48,12 @@ def test_each_false_line_of_clams_makes_a_pair(tmp_path):
     assert found == [(2, "a b", "a c"), (3, "a b", "a d"), (6, "e f", "e g")]
 
 
+@pytest.mark.parametrize("mark", ",;")
+def test_clams_from_a_spreadsheet_is_not_taken_for_zorro(tmp_path, mark):
+    [paradigm] = read(tmp_path, f'TRUE{mark}"so, he is"\nFALSE{mark}"so, he are"\n')
+    assert [(item.good, item.bad) for item in paradigm.items] == [("so, he is", "so, he are")]
+
+
 def test_an_archive_keeps_paradigms_of_one_name_apart_and_names_what_it_skips(tmp_path, capsys):
     with zipfile.ZipFile(tmp_path / "clams.zip", "w") as archive:
         archive.writestr("en/simple.txt", "True\the sleeps\nFalse\the sleep\n")
@@ -77,6 +83,7 @@ def without_a_region():
         ("a.csv", "good,bad\na,b\nc\n", "a.csv:3: a pair needs"),
         ("a.csv", "good,bad\n", "a.csv is empty"),
         ("a.json", '{"items": [\n1,,]}', "a.json:2: not valid JSON"),
+        ("a.json", json.dumps([BLIMP, {"good": "a"}], indent=1), "a.json:8: a pair needs"),
         ("a.json", without_a_region(), r"a.json:\d\d: item 2 has no region 2 in condition bad"),
         (
             "a.json",
