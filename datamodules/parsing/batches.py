@@ -21,8 +21,11 @@ _SPECIAL = ("<pad>", "<s>", "</s>", "<unseen>")
 
 @dataclass
 class TreeBatch:
-    """`numbers` index the treebank's trees. A batch that only keeps a rank in step with the others
-    has `weight` 0; otherwise the weight makes the ranks' mean loss that of the whole batch."""
+    """The padded sources and targets of some sentences.
+
+    `numbers` index the treebank's trees. A batch that only keeps a rank in step with the others has
+    `weight` 0; otherwise the weight makes the ranks' mean loss that of the whole batch.
+    """
 
     numbers: Tensor
     lengths: Tensor
@@ -44,6 +47,7 @@ class TreeSet:
 
     @cached_property
     def vocabulary(self) -> list[str]:
+        """The special symbols, the brackets, and then the training trees' labels."""
         seen = {symbol for number in self.numbers["tr"] for symbol in self.parses[number].symbols()}
         return [*_SPECIAL, OPEN, CLOSE, *sorted(seen - {OPEN, CLOSE})]
 
@@ -54,9 +58,11 @@ class TreeSet:
 
     @cached_property
     def _encoded(self) -> dict[int, tuple[Tensor, ...]]:
+        """The tensors of the sentences that have been asked for so far."""
         return {}
 
     def _tensors(self, number: int) -> tuple[Tensor, ...]:
+        """Give one sentence's RH distances, tags, target and labelled spans."""
         if number not in self._encoded:
             parse, ids = self.parses[number], {s: at for at, s in enumerate(self.vocabulary)}
             nodes = [*parse.phrases, *((at, at + 1, tag) for at, tag in enumerate(parse.tags))]
@@ -71,6 +77,7 @@ class TreeSet:
         return self._encoded[number]
 
     def batch(self, numbers: np.ndarray, weight: float = 1.0) -> TreeBatch:
+        """Pad the sentences with these numbers into a batch."""
         rh, pos, target, nodes = zip(*map(self._tensors, numbers.tolist()), strict=True)
         lengths = np.diff(self.firsts)[numbers]
         vectors = self.features.vectors if self.features else np.empty((self.firsts[-1], 0))
@@ -90,7 +97,10 @@ class TreeSet:
         )
 
     def groups(self, split: str, size: int, shuffle: Sequence[int] | None) -> list[np.ndarray]:
-        """Batches of sentences of like length, which wastes little on padding."""
+        """Part a split into batches of sentences of like length, which waste little on padding.
+
+        `shuffle` seeds their order. With none, the shortest come first.
+        """
         numbers, lengths = self.numbers[split], np.diff(self.firsts)[self.numbers[split]]
         if shuffle is None:
             ordered = numbers[np.argsort(lengths, kind="stable")]

@@ -51,6 +51,7 @@ class TreeData(SplitData):
         keep_unaries: bool = False,
         batch_size: int = 256,
     ) -> None:
+        """Check and keep the settings, reading nothing yet."""
         super().__init__()
         self.sources = Sources.named(sources)
         if self.sources.embedding == "word2vec" and not word2vec:
@@ -64,6 +65,7 @@ class TreeData(SplitData):
 
     @cached_property
     def collection(self) -> TreeCollection:
+        """The cleaned treebank, which is refused if a tree is too long to probe."""
         collection = read_trees(self.treebank, self.encoding)
         for entry in collection.entries:
             if (words := len(entry.parse.words)) > MAX_WORDS and entry.split in SPLITS:
@@ -74,6 +76,7 @@ class TreeData(SplitData):
         return collection
 
     def features(self, every_layer: bool = False) -> WordFeatures | None:
+        """Give the embedding of each word, or None if the sources have no embedding."""
         sentences = [
             entry.parse.words for entry in self.collection.entries if entry.split in SPLITS
         ]
@@ -88,6 +91,7 @@ class TreeData(SplitData):
 
     @cached_property
     def trees(self) -> TreeSet:
+        """The binarised trees of all three splits, with their words' features."""
         entries = [entry for entry in self.collection.entries if entry.split in SPLITS]
         numbers = {s: np.flatnonzero([entry.split == s for entry in entries]) for s in SPLITS}
         for split, name in zip(SPLITS, ("training", "validation", "test"), strict=True):
@@ -97,6 +101,7 @@ class TreeData(SplitData):
         return TreeSet(parses, numbers, self.features())
 
     def notes(self) -> list[str]:
+        """Say what cleaning dropped, what the embedding lacks, and which labels training never meets."""
         trees = self.trees
         labels = {
             s
@@ -110,6 +115,7 @@ class TreeData(SplitData):
         return notes
 
     def provenance(self) -> dict[str, Any]:
+        """Give what a run's manifest records of its data."""
         features = self.trees.features
         trees = value_hash(
             [[entry.split, entry.parse.bracketed()] for entry in self.collection.entries]
@@ -122,24 +128,31 @@ class TreeData(SplitData):
         }
 
     def _loader(self, split: str) -> "_Loader":
+        """Make the loader of a split."""
         return _Loader(self, split)
 
 
 @dataclass
 class _Loader:
-    """Ranks share each batch, so no sentence is repeated to pad a split."""
+    """The batches of one split.
+
+    Ranks share each batch, so no sentence is repeated to pad a split.
+    """
 
     data: TreeData
     split: str
 
     @property
     def _size(self) -> int:
+        """The sentences in a batch, which is at least 64 where nothing is trained."""
         return self.data.batch_size if self.split == "tr" else max(self.data.batch_size, 64)
 
     def __len__(self) -> int:
+        """Count the batches."""
         return -(-len(self.data.trees.numbers[self.split]) // self._size)
 
     def __iter__(self) -> Iterator[TreeBatch]:
+        """Yield this rank's share of each batch, from where the epoch has got to."""
         trainer, trees = self.data.trainer, self.data.trees
         assert trainer is not None
         # From the step, since after a resume Lightning asks for batches before it counts the epoch.

@@ -45,6 +45,7 @@ class ProbeData(SplitData):
         seeds: int = 5,
         batch_size: int = 32,
     ) -> None:
+        """Check and keep the settings, reading nothing yet."""
         super().__init__()
         if min(seeds, batch_size) < 1:
             raise UserError("data.seeds and data.batch_size must be at least 1.")
@@ -54,6 +55,7 @@ class ProbeData(SplitData):
 
     @cached_property
     def source(self) -> tuple[Task, LanguageModel]:
+        """The task, without the sentences that the model can't read, and the model."""
         if Path(self.task).is_file():
             collection = collect_tasks(None, files=[self.task], encoding=self.encoding)
         else:
@@ -66,7 +68,7 @@ class ProbeData(SplitData):
 
     @cached_property
     def stack(self) -> Stack:
-        """A study assigns a larger stack of its own here."""
+        """A probe and its control for each seed. An analysis assigns a larger stack of its own."""
         task, model = self.source
         activations = sentence_activations(model, [example.text for example in task.examples])
         probes = (Probe("all"), Probe("control", control=True))
@@ -75,6 +77,7 @@ class ProbeData(SplitData):
         )
 
     def provenance(self) -> dict[str, Any]:
+        """Give what a run's manifest records of its data."""
         task, model = self.source
         return {
             "synthetic": task.synthetic or model.synthetic,
@@ -83,11 +86,12 @@ class ProbeData(SplitData):
         }
 
     def _loader(self, split: str) -> "_Loader":
+        """Make the loader of a split."""
         return _Loader(self, split)
 
 
 def stack_of(task: Task, models: Sequence[Activations]) -> Stack:
-    """The features and labels of a task, with no lanes yet."""
+    """Gather the features and labels of a task into a stack with no lanes yet."""
     features = {
         s: torch.from_numpy(np.stack([m.of(task.texts(s)) for m in models])) for s in SPLITS
     }
@@ -95,6 +99,7 @@ def stack_of(task: Task, models: Sequence[Activations]) -> Stack:
 
 
 def _stand_in() -> LanguageModel:
+    """Make the small untrained BERT that is probed when no model is given."""
     from transformers import BertConfig
 
     announce("No --data.model was given: probing a small untrained BERT.")
@@ -106,13 +111,17 @@ def _stand_in() -> LanguageModel:
 
 @dataclass
 class _Loader:
+    """The batches of one split of a stack."""
+
     data: ProbeData
     split: str
 
     def __len__(self) -> int:
+        """Count the batches."""
         return -(-len(self.data.stack.labels[self.split]) // self.data.batch_size)
 
     def __iter__(self) -> Iterator[ProbeBatch]:
+        """Yield the batches, shuffled anew in each training epoch."""
         trainer = self.data.trainer
         epoch = trainer.current_epoch if self.split == "tr" and trainer else None
         return self.data.stack.batches(self.split, self.data.batch_size, epoch)

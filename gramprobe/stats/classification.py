@@ -5,7 +5,7 @@ from scipy.stats import chi2
 
 
 def macro_f1(labels: np.ndarray, guesses: np.ndarray) -> float:
-    """The mean F1 over the classes that are true or guessed at least once."""
+    """Give the mean F1 over the classes that are true or guessed at least once."""
     size = max(labels.max(), guesses.max()) + 1
     hits = np.bincount(labels[labels == guesses], minlength=size)
     mentions = np.bincount(labels, minlength=size) + np.bincount(guesses, minlength=size)
@@ -13,7 +13,7 @@ def macro_f1(labels: np.ndarray, guesses: np.ndarray) -> float:
 
 
 def mcnemar(first_right: np.ndarray, second_right: np.ndarray) -> float:
-    """The p-value of McNemar's chi-squared test, with the continuity correction."""
+    """Give the p-value of McNemar's chi-squared test, with the continuity correction."""
     gained, lost = (
         int((first_right & ~second_right).sum()),
         int((second_right & ~first_right).sum()),

@@ -12,7 +12,7 @@ _PRIOR_VARIANCES = (1.0, 10.0, 100.0)
 
 
 def online_code(features: np.ndarray, labels: np.ndarray, classes: int) -> tuple[np.ndarray, ...]:
-    """Each label's bits with the features, and with the classes' frequencies alone.
+    """Give the bits that each label costs with the features, and with class frequencies alone.
 
     A block is coded by a logistic regression on the items before it, so shuffle the items first.
     """
@@ -37,6 +37,7 @@ def online_code(features: np.ndarray, labels: np.ndarray, classes: int) -> tuple
 
 
 def _standardised(seen: np.ndarray, sent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Scale both sets of features by the items seen, in as few dimensions as those span."""
     mean, scale = seen.mean(0), (seen.std(0) + 1e-6) * seen.shape[1] ** 0.5
     seen, sent = (seen - mean) / scale, (sent - mean) / scale
     if len(seen) < seen.shape[1]:  # The weights lie in the items' span, which is the smaller.
@@ -54,9 +55,11 @@ def _fitted(
     variance: float,
     start: np.ndarray,
 ) -> np.ndarray:
+    """Fit a logistic regression's weights from `start`, under a normal prior of this variance."""
     wanted = np.eye(len(offsets))[labels]
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        """Give the negative log-posterior and its gradient."""
         weights = flat.reshape(start.shape)
         logs = log_softmax(features @ weights + offsets, 1)
         gradient = features.T @ (np.exp(logs) - wanted) + weights / variance

@@ -8,12 +8,15 @@ _FEISTEL_ROUNDS = 6
 
 
 def seed_or_global(seed: int | None) -> int:
-    """The given seed, or else the one that Lightning's `seed_everything` set, or else 0."""
+    """Give the seed, or else the one that Lightning's `seed_everything` set, or else 0."""
     return int(os.environ.get("PL_GLOBAL_SEED", 0)) if seed is None else seed
 
 
 def mix(*coordinates: np.ndarray | int) -> np.ndarray:
-    """Uniform 64-bit numbers, one for each broadcast element (SplitMix64's finaliser)."""
+    """Hash coordinates into uniform 64-bit numbers, one for each broadcast element.
+
+    This is SplitMix64's finaliser.
+    """
     state: np.ndarray = np.zeros(1, np.uint64)
     for coordinate in coordinates:
         state = state + np.asarray(coordinate).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
@@ -24,11 +27,12 @@ def mix(*coordinates: np.ndarray | int) -> np.ndarray:
 
 
 def uniform(*coordinates: np.ndarray | int) -> np.ndarray:
+    """Hash coordinates into uniform numbers from 0 to just under 1."""
     return (mix(*coordinates) >> 11) / float(1 << 53)
 
 
 def shuffled(places: np.ndarray, size: int, keys: np.ndarray) -> np.ndarray:
-    """Which item stands at each place of the permutation of `range(size)` that its key picks.
+    """Give the item at each place of the permutation of `range(size)` that its key picks.
 
     A Feistel network needs no table, so a corpus of any size shuffles in constant memory.
     """

@@ -12,7 +12,7 @@ ALPHA = 0.05
 
 
 def over_repeats(scores: np.ndarray, weights: np.ndarray | None = None) -> tuple[Estimate, float]:
-    """Σ scores / Σ weights from (repeats, items), and the p-value that it is zero.
+    """Estimate Σ scores / Σ weights from (repeats, items), and give the p-value that it is zero.
 
     The interval is the bootstrap's over items, widened by the spread between repeats, with
     Satterthwaite's degrees of freedom. For a paired test, pass the differences.
@@ -40,19 +40,19 @@ def over_repeats(scores: np.ndarray, weights: np.ndarray | None = None) -> tuple
 
 
 def share_over_repeats(scores: np.ndarray, weights: np.ndarray | None = None) -> Estimate:
-    """The same estimate for an accuracy, whose interval can't leave 0 to 1."""
+    """Estimate an accuracy as `over_repeats` does, with an interval that stays within 0 to 1."""
     estimate, _ = over_repeats(scores, weights)
     low, high = np.clip([estimate.low, estimate.high], 0, 1).tolist()
     return Estimate(estimate.value, low, high, estimate.n)
 
 
 def spread(values: Sequence[float] | np.ndarray) -> Estimate:
-    """The mean, least and greatest of a few repeats, for figures that have no test items."""
+    """Give the mean, least and greatest of a few repeats, for figures that have no test items."""
     return Estimate(float(np.mean(values)), float(min(values)), float(max(values)), len(values))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """P-values adjusted so that the chance of any false finding among them is at most alpha."""
+    """Adjust p-values so that the chance of any false finding among them is at most alpha."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
     scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
@@ -61,7 +61,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def pool(estimates: Sequence[Estimate]) -> Estimate:
-    """The mean of repeats that have only their intervals, widened by the spread between them."""
+    """Average repeats that have only their intervals, widening those by the repeats' spread."""
     if len(estimates) == 1:
         return estimates[0]
     values = np.array([estimate.value for estimate in estimates])

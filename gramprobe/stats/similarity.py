@@ -9,6 +9,7 @@ _GROUPS = 10
 
 
 def gram(states: np.ndarray) -> np.ndarray:
+    """Give the inner products of every two items' centred states, with a zero diagonal."""
     centred = (states - states.mean(0)).astype(float)
     products: np.ndarray = centred @ centred.T
     np.fill_diagonal(products, 0)
@@ -16,9 +17,9 @@ def gram(states: np.ndarray) -> np.ndarray:
 
 
 def cka(first: np.ndarray, second: np.ndarray) -> Estimate:
-    """Of two `gram` matrices over the same items, with a jackknife's interval.
+    """Give the CKA of two `gram` matrices over the same items, with a jackknife's interval.
 
-    The unbiased estimate: the usual one finds any two wide layers alike when items are few.
+    This is the unbiased estimate: the usual one finds any two wide layers alike when items are few.
     """
     cross, own, other = _hsic(first, second), _hsic(first, first), _hsic(second, second)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -28,7 +29,7 @@ def cka(first: np.ndarray, second: np.ndarray) -> Estimate:
 
 
 def _hsic(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Song et al.'s estimate, up to a factor: on all items, and then without each group of them."""
+    """Give Song et al.'s HSIC, up to a factor: on all items, and then without each group of them."""
     kept = (np.arange(len(first))[:, None] % _GROUPS != np.arange(-1, _GROUPS)).astype(float)
     count, ours, theirs = kept.sum(0), first @ kept * kept, second @ kept * kept
     trace = ((first * second) @ kept * kept).sum(0)

@@ -8,7 +8,10 @@ _POS_HEIGHT = 2
 
 
 def rh_distances(parse: Parse) -> list[float]:
-    """d₀ = 1; dᵢ = (h(lowest common ancestor of words i−1 and i) − 2) / (h(root) − 1)."""
+    """Give each word's RH distance from the word before it.
+
+    d₀ = 1, and dᵢ = (h(lowest common ancestor of words i−1 and i) − 2) / (h(root) − 1).
+    """
     children = parse.children()
     heights, joins = [0] * len(children), [0] * len(parse.words)
     for number in reversed(range(len(children))):
@@ -20,7 +23,7 @@ def rh_distances(parse: Parse) -> list[float]:
 
 
 def phrases_from_distances(distances: Sequence[float], label: str = "X") -> list[Phrase]:
-    """Split each stretch at its largest distance, the first word's aside."""
+    """Rebuild a binary tree by splitting each stretch at its largest distance but the first."""
     phrases, pending = [], [(0, len(distances))]
     while pending:
         start, stop = pending.pop()

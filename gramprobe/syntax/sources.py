@@ -15,12 +15,15 @@ WORD2VEC_HINT = (
 
 @dataclass(frozen=True)
 class Sources:
+    """The inputs of one probe: at most one embedding, and perhaps RH distances and POS tags."""
+
     embedding: str | None
     rh: bool
     pos: bool
 
     @classmethod
     def named(cls, name: str) -> "Sources":
+        """Read a name such as `bert+rh+pos`, with its parts in any order."""
         parts = [part.strip() for part in name.lower().split("+")]
         embeddings = [part for part in parts if part not in ("rh", "pos")]
         if len(embeddings) > 1 or not set(embeddings) <= set(EMBEDDINGS):
@@ -32,11 +35,12 @@ class Sources:
 
     @property
     def name(self) -> str:
+        """The name, with its parts in the usual order."""
         return "+".join(filter(None, (self.embedding, "rh" * self.rh, "pos" * self.pos)))
 
     @property
     def kinds(self) -> list[str]:
-        """What an attack can replace."""
+        """The kinds of source that the probe has, each of which an attack can replace."""
         return list(
             filter(None, ("embedding" * bool(self.embedding), "rh" * self.rh, "pos" * self.pos))
         )

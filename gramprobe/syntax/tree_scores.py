@@ -15,7 +15,10 @@ OUTCOMES = (*MEASURES[:3], "twice_matched", "levenshtein", "brackets")
 
 
 def sentence_outcomes(decoded: Sequence[str], gold: Parse) -> list[float]:
-    """An output that is not a tree has no brackets to its credit."""
+    """Score one decoded sequence against its gold tree, giving a number for each of OUTCOMES.
+
+    An output that is not a tree has no brackets to its credit.
+    """
     wanted, tree = gold.symbols(), read_symbols(decoded)
     ours = inner_spans(tree.phrases, len(tree.tags)) if tree else set()
     theirs = inner_spans(gold.phrases, len(gold.tags))
@@ -31,18 +34,22 @@ def sentence_outcomes(decoded: Sequence[str], gold: Parse) -> list[float]:
 
 
 def _ratio(outcomes: np.ndarray, measure: str) -> tuple[np.ndarray, np.ndarray]:
+    """Give a measure's numerator and denominator for each sentence."""
     weights = outcomes[:, -1] if measure == "bracket_f1" else np.ones(len(outcomes))
     return outcomes[:, MEASURES.index(measure)], weights
 
 
 def value(outcomes: np.ndarray, measure: str) -> float:
-    """The measure alone, without the resampling that its interval takes."""
+    """Give a measure alone, without the resampling that its interval takes."""
     scores, weights = _ratio(outcomes, measure)
     return float(scores.sum() / weights.sum()) if weights.any() else math.nan
 
 
 def estimate(outcomes: np.ndarray, measure: str) -> Estimate:
-    """From (sentences, OUTCOMES). Bracket F1 is pooled over the sentences; the rest are means."""
+    """Give a measure with its interval, from an array of (sentences, OUTCOMES).
+
+    Bracket F1 is pooled over the sentences, and the rest are means.
+    """
     scores, weights = _ratio(outcomes, measure)
     if not weights.any():
         return Estimate(math.nan, math.nan, math.nan, len(scores))
@@ -52,10 +59,10 @@ def estimate(outcomes: np.ndarray, measure: str) -> Estimate:
 
 
 def difference(first: np.ndarray, second: np.ndarray, measure: str) -> Estimate:
-    """First minus second, paired on the same sentences."""
+    """Give the first's measure minus the second's, paired on the same sentences."""
     return bootstrap_difference(_ratio(first, measure), _ratio(second, measure))
 
 
 def importance(embedding: float, rh: float, pos: float) -> float:
-    """The paper's Table 6, from the scores under the attack on each source."""
+    """Give the embedding's importance, as in the paper's Table 6, from the scores under attack."""
     return (embedding - rh) / (pos - rh) if pos != rh else math.nan

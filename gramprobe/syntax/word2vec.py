@@ -21,13 +21,17 @@ _Vectors = Iterator[tuple[str, np.ndarray]]
 def word2vec_features(
     path: str, sentences: Sequence[Sequence[str]], encoding: str | None = None
 ) -> WordFeatures:
-    """A word that the file lacks gets the mean of all its vectors."""
+    """Look up each word of the sentences in a word2vec file, and cache the vectors.
+
+    A word that the file lacks gets the mean of all its vectors.
+    """
     file, *others = find_files([path], quietly=True)
     if others:
         raise UserError(f"{path} holds several files. Name the word2vec file itself.")
     words, digest = [word for sentence in sentences for word in sentence], file_hash(file.path)
 
     def build(folder: Path) -> None:
+        """Read the file once, and write the vectors with a note on the words that it lacks."""
         known: dict[str, np.ndarray] = {}
         respelled: dict[str, np.ndarray] = {}
         wanted, total, count = set(words), np.zeros(1), 0
@@ -53,6 +57,7 @@ def word2vec_features(
 
 
 def read_word2vec(file: TextFile, encoding: str | None) -> _Vectors:
+    """Yield each word of a text or binary file with its vector."""
     with file.open() as raw:
         header, start = raw.readline(100).split(), raw.read(4096)
     has_header = len(header) == 2 and all(part.isdigit() for part in header)
@@ -62,6 +67,7 @@ def read_word2vec(file: TextFile, encoding: str | None) -> _Vectors:
 
 
 def _binary(file: TextFile, count: int, width: int) -> _Vectors:
+    """Yield the words and vectors of a binary file, whose header gave their count and width."""
     with file.open() as raw:
         raw.readline()
         if not 0 < width <= _WIDEST:
@@ -77,6 +83,7 @@ def _binary(file: TextFile, count: int, width: int) -> _Vectors:
 
 
 def _text(file: TextFile, encoding: str | None) -> _Vectors:
+    """Yield the words and vectors of a text file, with or without a header."""
     promised = width = count = 0
     for number, line in enumerate(read_lines(file, encoding), 1):
         cells = [cell for cell in line.replace("\t", " ").split(" ") if cell]

@@ -33,12 +33,14 @@ class ProbeStack(LightningModule):
         learning_rate: float = 1e-3,
         weight_decay: float = 0.01,
     ) -> None:
+        """Check and keep the settings. The weights are made once the data is known."""
         super().__init__()
         if min(l1, l2, weight_decay) < 0 or learning_rate <= 0:
             raise UserError("A probe's penalties can't be negative, and its rate must be positive.")
         self.save_hyperparameters(logger=False)
 
     def setup(self, stage: str) -> None:
+        """Draw the initial weights of the data's probes, and note which neurons each sees."""
         if self.trainer.world_size > 1:
             raise UserError("A stack of probes trains on one device. Set trainer.devices to 1.")
         if not hasattr(self, "weight"):
@@ -48,13 +50,16 @@ class ProbeStack(LightningModule):
             self.register_buffer("sees", (weight != 0).any(2, keepdim=True).float())
 
     def forward(self, features: Tensor) -> Tensor:
+        """Give every probe's logits, as (lanes, probes, classes, sentences)."""
         return stack_logits(self.weight, self.bias, features)
 
     def training_step(self, batch: ProbeBatch, batch_idx: int) -> Tensor:
+        """Give the sum of the probes' cross-entropies, without their penalties."""
         return StackLoss.apply(self.weight, self.bias, batch.features, batch.labels)
 
     @torch.no_grad()
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        """Add the elastic net's gradient, and clear that of the neurons which a probe doesn't see."""
         # The penalty's gradient is added in place: autograd would copy the weights many times.
         weight, gradient = self.weight, self.weight.grad
         assert gradient is not None
@@ -63,13 +68,15 @@ class ProbeStack(LightningModule):
         gradient.addcmul_(weight, self.hparams["l2"] / norms)
 
     def validation_step(self, batch: ProbeBatch, batch_idx: int) -> Tensor:
+        """Give every probe's guess for each sentence."""
         return self(batch.features).argmax(2)
 
     def test_step(self, batch: ProbeBatch, batch_idx: int) -> Tensor:
+        """Give every probe's guess for each sentence."""
         return self.validation_step(batch, batch_idx)
 
     def predict_step(self, batch: ProbeBatch, batch_idx: int) -> list[dict[str, Any]]:
-        """Each test sentence's class, and the one that each seed's probe gives it."""
+        """Give each test sentence's class, and the one that each seed's probe gives it."""
         classes = self.trainer.datamodule.source[0].classes  # type: ignore[attr-defined]
         guesses = self(batch.features).argmax(2)[:, 0].T.tolist()
         return [
@@ -78,6 +85,7 @@ class ProbeStack(LightningModule):
         ]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
+        """Make AdamW, fused unless the precision is mixed."""
         rate, decay = self.hparams["learning_rate"], self.hparams["weight_decay"]
         # Under mixed precision Lightning neither unscales nor clips a fused optimizer's gradients,
         # so the penalty that is added to them would be divided by the loss scale.
@@ -86,7 +94,7 @@ class ProbeStack(LightningModule):
 
 
 def _initial(stack: Stack) -> tuple[Tensor, Tensor]:
-    """What `nn.Linear` would draw for each probe's own neurons, and zero elsewhere."""
+    """Draw what `nn.Linear` would for each probe's own neurons, with zero elsewhere."""
     grid = (len(stack.lanes), len(stack.lanes[0].probes), stack.classes)
     weight, bias = np.zeros((*grid, stack.neurons), np.float32), np.zeros(grid, np.float32)
     for row, lane in enumerate(stack.lanes):

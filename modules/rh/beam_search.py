@@ -12,7 +12,7 @@ Step = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 def beam_search(
     step: Step, state: Tensor, limits: Tensor, width: int, start: int, end: int
 ) -> list[list[int]]:
-    """For each sentence, the likeliest sequence found, without `start` and `end`.
+    """Give each sentence's likeliest sequence that the beam finds, without `start` and `end`.
 
     A sequence stops at `end` or at its sentence's limit. Scores are not divided by length.
     """

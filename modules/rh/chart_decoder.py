@@ -14,9 +14,10 @@ _LABEL_WEIGHT = 0.15
 
 
 class ChartDecoder(nn.Module):
-    """A small network reads the GRU's states at a span's two ends, for its score and its label."""
+    """A probe that scores each span, and labels it, from a GRU's states at its two ends."""
 
     def __init__(self, width: int, symbols: int, hidden_size: int, layers: int) -> None:
+        """Build the network for features of this `width` and this many `symbols`."""
         super().__init__()
         self.encoder = BidirectionalGRU(width, hidden_size, layers)
         self.ends = nn.Linear(4 * hidden_size, 4 * hidden_size)
@@ -24,7 +25,7 @@ class ChartDecoder(nn.Module):
         self.span_label = nn.Linear(hidden_size, symbols)
 
     def _chart(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Scores by (sentence, start, stop), and what each boundary adds to a span's label."""
+        """Give scores by (sentence, start, stop), and what each boundary adds to a span's label."""
         states = functional.pad(self.encoder(features, lengths)[0], (0, 0, 1, 1))
         boundaries = self.ends(torch.cat([states[:, :-1], states[:, 1:]], 2))
         opens, closes, label_opens, label_closes = boundaries.chunk(4, 2)
@@ -32,7 +33,7 @@ class ChartDecoder(nn.Module):
         return scores, label_opens, label_closes
 
     def loss(self, features: Tensor, batch: TreeBatch) -> Tensor:
-        """Binary cross-entropy over all spans, plus cross-entropy of the true spans' labels."""
+        """Give the binary cross-entropy over all spans, plus that of the true spans' labels."""
         scores, opens, closes = self._chart(features, batch.lengths)
         rows, starts, stops, labels = batch.spans.T
         is_gold = torch.zeros_like(scores).index_put((rows, starts, stops), scores.new_ones(()))
@@ -46,6 +47,7 @@ class ChartDecoder(nn.Module):
         return (brackets + _LABEL_WEIGHT * labelling) / len(features)
 
     def decode(self, features: Tensor, lengths: Tensor, vocabulary: list[str]) -> list[list[str]]:
+        """Give each sentence's best binary tree, as symbols."""
         trees = []
         # In slices, since the chart grows with the square of the longest sentence.
         size = max(200_000 // features.shape[1] ** 2, 1)

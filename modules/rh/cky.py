@@ -4,7 +4,7 @@ import numpy as np
 
 
 def best_spans(scores: np.ndarray) -> list[tuple[int, int]]:
-    """All spans, one-word ones too, of the tree with the highest sum of `scores[start, stop]`."""
+    """Give all spans, one-word ones too, of the tree with the highest sum of `scores[start, stop]`."""
     words = len(scores) - 1
     best, splits = np.zeros(scores.shape), np.zeros(scores.shape, int)
     for width in range(2, words + 1):

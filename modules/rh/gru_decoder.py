@@ -12,9 +12,12 @@ _SYMBOLS_A_WORD, _SPARE_SYMBOLS = 9, 15
 
 
 class GruDecoder(nn.Module):
+    """An encoder-decoder that writes a tree one symbol at a time."""
+
     def __init__(
         self, width: int, symbols: nn.Embedding, hidden_size: int, layers: int, beam: int
     ) -> None:
+        """Build the GRUs for features of this `width`, sharing the embedding of `symbols`."""
         super().__init__()
         self.symbols, self.beam = symbols, beam
         self.encoder = BidirectionalGRU(width, hidden_size, layers)
@@ -22,7 +25,7 @@ class GruDecoder(nn.Module):
         self.output = nn.Linear(hidden_size, symbols.num_embeddings)
 
     def loss(self, features: Tensor, batch: TreeBatch) -> Tensor:
-        """With teacher forcing, summed over a sentence's symbols and averaged over sentences."""
+        """Give the cross-entropy with teacher forcing, summed over symbols and averaged over sentences."""
         _, state = self.encoder(features, batch.lengths)
         logits = self.output(self.decoder(self.symbols(batch.target[:, :-1]), state)[0])
         wanted = batch.target[:, 1:].flatten()
@@ -32,10 +35,12 @@ class GruDecoder(nn.Module):
         return total / len(features)
 
     def step(self, last: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Give the next symbol's log-probabilities and the new state, from the last symbol."""
         hidden, state = self.decoder(self.symbols(last[:, None]), state)
         return self.output(hidden[:, 0]).log_softmax(-1), state
 
     def decode(self, features: Tensor, lengths: Tensor, vocabulary: list[str]) -> list[list[str]]:
+        """Give each sentence's likeliest sequence of symbols, by beam search."""
         limits = _SYMBOLS_A_WORD * lengths + _SPARE_SYMBOLS
         found = beam_search(
             self.step, self.encoder(features, lengths)[1], limits, self.beam, START, END

@@ -12,15 +12,21 @@ ATTACK_KINDS = ("noise", "permutation")
 
 
 class Sabotage(NamedTuple):
-    """`noise` is the paper's Uniform[0, 1). It is off-scale for BERT and on-scale for RH, whereas a
-    `permutation` among the sentence's words keeps each source's scale."""
+    """An attack that replaces one source at test time.
+
+    `noise` is the paper's Uniform[0, 1). It is off-scale for BERT and on-scale for RH, whereas a
+    `permutation` among the sentence's words keeps each source's scale.
+    """
 
     source: str
     kind: str
 
 
 class Inputs(nn.Module):
-    """POS tags share the decoder's embedding of symbols."""
+    """Joins a probe's sources into one vector for each word.
+
+    POS tags share the decoder's embedding of symbols.
+    """
 
     mean: Tensor
     scale: Tensor
@@ -28,6 +34,7 @@ class Inputs(nn.Module):
     def __init__(
         self, sources: Sources, embedding_width: int, symbols: nn.Embedding, dropout: float = 0.0
     ) -> None:
+        """Work out the joined width, and start with no standardisation."""
         super().__init__()
         self.sources, self.symbols = sources, symbols
         self.embedding_width, self.dropout = embedding_width, dropout
@@ -36,6 +43,7 @@ class Inputs(nn.Module):
         self.register_buffer("scale", torch.ones(self.width))
 
     def forward(self, batch: TreeBatch, sabotage: Sabotage | None = None) -> Tensor:
+        """Give a batch's features as (sentences, words, width), with one source attacked if asked."""
         parts = {"embedding": batch.embedding, "rh": batch.rh, "pos": self.symbols(batch.pos)}
         if sabotage:
             parts[sabotage.source] = _attacked(parts[sabotage.source], batch, sabotage.kind)
@@ -61,6 +69,7 @@ class Inputs(nn.Module):
 
 
 def _attacked(source: Tensor, batch: TreeBatch, kind: str) -> Tensor:
+    """Give a copy of a source in which each sentence's values are noise, or are shuffled."""
     attacked = source.clone()
     for row, (number, length) in enumerate(
         zip(batch.numbers.tolist(), batch.lengths.tolist(), strict=True)

@@ -22,6 +22,7 @@ class TreeMetrics(Metric):
     seen: Tensor
 
     def __init__(self, sentences: int) -> None:
+        """Make an empty row for each of the treebank's sentences."""
         super().__init__()
         self.add_state("outcomes", torch.zeros(sentences, len(OUTCOMES)), dist_reduce_fx="sum")
         self.add_state("seen", torch.zeros(sentences), dist_reduce_fx="sum")
@@ -29,12 +30,14 @@ class TreeMetrics(Metric):
     def update(
         self, numbers: Sequence[int], decoded: Sequence[Sequence[str]], gold: Sequence[Parse]
     ) -> None:
+        """Score the decoded sequences of the sentences with these numbers."""
         if numbers:
             rows = list(map(sentence_outcomes, decoded, gold))
             self.outcomes[list(numbers)] += self.outcomes.new_tensor(rows)
             self.seen[list(numbers)] += 1
 
     def compute(self) -> dict[str, Tensor]:
+        """Give each measure over the sentences seen, and those sentences' rows."""
         rows = (self.outcomes / self.seen[:, None])[self.seen > 0].cpu().double()
         values = {name: torch.tensor(value(rows.numpy(), name)) for name in MEASURES}
         return {**values, "sentences": rows}

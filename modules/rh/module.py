@@ -43,6 +43,7 @@ class RHProbe(LightningModule):
         learning_rate: float = 5e-4,
         decay: float = 0.0,
     ) -> None:
+        """Check and keep the settings. The network is built once the data is known."""
         super().__init__()
         if (
             min(layers, hidden_size, tag_size, beam) < 1
@@ -59,6 +60,7 @@ class RHProbe(LightningModule):
         self._losses: list[Tensor] = []
 
     def setup(self, stage: str) -> None:
+        """Build the seeded network for the data's sources and labels."""
         if self.network is not None:
             return
         data, settings = self.trainer.datamodule, self.hparams  # type: ignore[attr-defined]
@@ -85,17 +87,20 @@ class RHProbe(LightningModule):
         self.metrics = TreeMetrics(len(self.trees.parses))
 
     def decode(self, batch: TreeBatch, sabotage: Sabotage | None = None) -> list[list[str]]:
+        """Give each sentence's tree as symbols, with one source attacked if that is asked for."""
         features = self.inputs(batch, sabotage)
         return list(self.network.decode(features, batch.lengths, self.trees.vocabulary))
 
     def score(
         self, metrics: TreeMetrics, batch: TreeBatch, sabotage: Sabotage | None = None
     ) -> None:
+        """Decode a batch and add it to the metrics, unless it only keeps this rank in step."""
         numbers = batch.numbers.tolist() if batch.weight else []
         decoded = self.decode(batch, sabotage) if numbers else []
         metrics.update(numbers, decoded, [self.trees.parses[number] for number in numbers])
 
     def training_step(self, batch: TreeBatch, batch_idx: int) -> Tensor:
+        """Give the batch's loss, weighted by this rank's share of it."""
         if batch_idx == 0:
             self._losses = []
         if self.hparams["dropout"]:  # From the step, so that a resumed run draws the same.
@@ -107,30 +112,36 @@ class RHProbe(LightningModule):
         return loss
 
     def epoch_loss(self) -> float:
-        """The mean loss of a sentence so far in this epoch. Raises if training has diverged."""
+        """Give the mean loss of a sentence so far in this epoch, and raise if training has diverged."""
         loss = self._step_losses().mean()
         if not (loss.isfinite() and all(weight.isfinite().all() for weight in self.parameters())):
             raise Diverged(f"The loss is {float(loss)} by step {self.global_step:,}.")
         return float(loss)
 
     def _step_losses(self) -> Tensor:
+        """Give the loss of each of this epoch's steps, averaged over the ranks."""
         own = torch.stack([loss.to(self.device) for loss in self._losses])
         losses: Tensor = self.trainer.strategy.reduce(own, reduce_op="mean")
         return losses
 
     def on_validation_epoch_start(self) -> None:
+        """Empty the metrics."""
         self.metrics.reset()
 
     def on_test_epoch_start(self) -> None:
+        """Empty the metrics."""
         self.metrics.reset()
 
     def validation_step(self, batch: TreeBatch, batch_idx: int) -> None:
+        """Score a batch of validation trees."""
         self.score(self.metrics, batch)
 
     def test_step(self, batch: TreeBatch, batch_idx: int) -> None:
+        """Score a batch of test trees."""
         self.score(self.metrics, batch)
 
     def predict_step(self, batch: TreeBatch, batch_idx: int) -> list[dict[str, Any]]:
+        """Give each sentence's words, its target and what was decoded."""
         gold = [self.trees.parses[number] for number in batch.numbers.tolist()]
         return [
             {
@@ -142,18 +153,22 @@ class RHProbe(LightningModule):
         ]
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Save the losses of the epoch so far."""
         if self._losses:  # So that an epoch stopped midway logs the loss of all its steps.
             checkpoint["epoch_losses"] = self._step_losses()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Restore the losses of the epoch so far, and note the step."""
         self._losses = list(checkpoint.get("epoch_losses", []))
         self.restored_step = checkpoint["global_step"]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
+        """Make Adam, and note how many steps the rate's decay has to plan for."""
         self._total_steps = self.trainer.estimated_stepping_batches
         return torch.optim.Adam(self.parameters(), self.hparams["learning_rate"], foreach=True)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        """Lower the rate linearly over the last steps, if `decay` asks for that."""
         if self.hparams["decay"]:
             left = (1 - self.global_step / self._total_steps) / self.hparams["decay"]
             optimizer.param_groups[0]["lr"] = self.hparams["learning_rate"] * min(left, 1)
