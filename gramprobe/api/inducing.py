@@ -15,6 +15,7 @@ def opened_encoder(model: Model, tokenizer: Any, layer: int, device: str | None)
     """Yield the model, which is Wu et al.'s unless one is given, and refuse a layer that it lacks."""
     model = with_tokenizer(WU_MODEL if model is None else model, tokenizer)
     with opened(model, device, head=False) as ready:
+        ready.require_mask("Perturbed masking")
         layers = ready.network.config.num_hidden_layers
         if not 0 < abs(layer) <= layers:
             raise UserError(
