@@ -10,6 +10,6 @@ def available_cores() -> int:
 
 
 def processes_for(rows: int, workers: int | None) -> int | None:
-    """`num_proc` for `datasets`; None stays in this process, which is quicker for few rows."""
+    """Choose how many processes prepare a corpus. None stays in this one, quicker for few rows."""
     count = min(workers, rows) if workers else min(available_cores(), 16, rows // 50_000 + 1)
     return count if count > 1 else None

@@ -1,5 +1,6 @@
 """Train the WordPiece vocabulary that siblings share."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from transformers import PreTrainedTokenizerFast
 from gramprobe.corpus.sentences import Sentences
 from gramprobe.messages import announce
 from gramprobe.storage.cache import cached_folder
+from gramprobe.text.words import MARKS
 
 _SPECIAL = {
     "pad_token": "[PAD]",
@@ -23,6 +25,7 @@ _ALWAYS = "абвгдеёжзийклмнопрстуфхцчшщъыьэюя"
 # More text doesn't change the frequent pieces, and the trainer holds every word type in memory.
 _MOST_SENTENCES = 2_000_000
 _MOST_CHARACTERS = 300
+_IN_WORDS = re.compile(rf"[^\W_]|[{MARKS}]")
 
 
 def train_wordpiece(sentences: Sentences, vocab_size: int, lowercase: bool) -> Path:
@@ -36,7 +39,10 @@ def train_wordpiece(sentences: Sentences, vocab_size: int, lowercase: bool) -> P
         trainer = WordPieceTrainer(
             vocab_size=vocab_size,
             # Left to itself the trainer numbers these in hash order, which breaks ties at random.
-            special_tokens=[*_SPECIAL.values(), *(f"##{c}" for c in alphabet if c.isalnum())],
+            special_tokens=[
+                *_SPECIAL.values(),
+                *(f"##{c}" for c in alphabet if _IN_WORDS.match(c)),
+            ],
             initial_alphabet=alphabet,
             limit_alphabet=len(alphabet),
             show_progress=False,

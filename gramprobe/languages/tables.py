@@ -136,7 +136,11 @@ class Paradigms:
     ) -> Inflection | None:
         """Take the table's closest forms, reading its past tenses as this word's treebank does."""
         is_a_tense = features.get("Tense") == "Imp" and feature != "Aspect"
+        readings = [cells]
         if is_a_tense or (self._has_imperfect and "Aspect" not in features):
-            cells = [with_imperfect(cell, features) for cell in cells]
-        own = own_cell([c for c in cells if self.spelling.spells(form, c.form)], features, feature)
-        return own and other_forms(own, given | features, lemma, cells, feature)
+            readings.insert(0, [with_imperfect(cell, features) for cell in cells])
+        for read in readings:
+            spelled_alike = [cell for cell in read if self.spelling.spells(form, cell.form)]
+            if own := own_cell(spelled_alike, features, feature):
+                return other_forms(own, given | features, lemma, read, feature)
+        return None

@@ -12,6 +12,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from gramprobe.corpus.sentences import prepare_sentences
 from gramprobe.corpus.sources import find_sources
 from gramprobe.corpus.tokens import prepare_tokens
+from gramprobe.corpus.wordpiece import train_wordpiece
 from gramprobe.errors import UserError
 from gramprobe.interventions.inflect.settings import Spoiling
 from gramprobe.storage.manifest import require_same
@@ -93,3 +94,15 @@ def test_a_run_never_continues_on_other_text_from_the_same_files(prepare, tmp_pa
     for name in ("a.txt", "a.conllu"):
         require_same(tmp_path, manifest(earlier, name), manifest(facts, name))
         assert ("spelled differently" in capsys.readouterr().err) == (name == "a.conllu")
+
+
+def test_a_script_with_vowel_signs_gets_the_same_vocabulary_every_time(tmp_path, monkeypatch):
+    words = [letter + sign for letter in "कखगमरस" for sign in "ािीेोु"]
+    rows = (f"1\t{word}\t_\tX\t_\t_\t0\troot\t_\t_\n\n" for word in words)
+    (tmp_path / "a.conllu").write_text("".join(rows), "utf-8")
+    definitions = set()
+    for cache in "abc":
+        monkeypatch.setenv("GRAMPROBE_CACHE", str(tmp_path / cache))
+        sentences = prepare_sentences(find_sources([str(tmp_path / "a.conllu")]), 2, None)
+        definitions.add((train_wordpiece(sentences, 100, True) / "tokenizer.json").read_bytes())
+    assert len(definitions) == 1

@@ -80,6 +80,7 @@ CASES = [
     (POLISH, "adj-number", f"pisany pisać ADJ Aspect=Imp|{MAN}|VerbForm=Part", "pisani"),
     (POLISH, "noun-number", "pisanie pisać NOUN Aspect=Imp|Number=Sing|VerbForm=Vnoun", "pisania"),
     (POLISH, "verb-tense", "pisałam pisać VERB Aspect=Imp|Gender=Fem|Tense=Past", "piszę"),
+    (POLISH, "verb-tense", "pisałam pisać VERB Gender=Fem|Tense=Past", "piszę"),
     (GERMAN, "noun-number", "Hund Hund NOUN Case=Nom|Gender=Masc|Number=Sing", "Hunde"),
     (GERMAN, "verb-person", f"sagt sagen VERB {THIRD}", "sage"),
     (GERMAN, "verb-tense", f"sagt sagen VERB {THIRD}", "sagte"),
