@@ -65,6 +65,7 @@ def agreement(
     require_counts(sample=sample)
     require_free(out)
     test: PairTest
+    tasks: dict[Any, str]
     if pairs is None:
         target = Target.named(agreement) if agreement else Target.of(_rule(rule, encoding))
         read = read_treebank(treebank or synthetic_treebank(), encoding)

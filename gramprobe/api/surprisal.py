@@ -69,7 +69,9 @@ def surprisal(
     from gramprobe.measures.surprisal.boundaries import boundaries_of
     from gramprobe.measures.surprisal.words import word_surprisals
 
-    rows, described, word_items, token_items = [], [], [], []
+    rows: list[Row] = []
+    token_items: list[Row] = []
+    described, word_items = [], []
     for ready in each_opened(models, device):
         is_causal = ready.objective == "causal"
         boundaries = boundaries_of(ready.tokenizer) if is_causal and boundary_correction else None

@@ -19,7 +19,8 @@ from lightning_app.output import note_if_synthetic, print_table
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the command's flags."""
-    add, several = parser.add_argument, {"nargs": "+", "action": "extend", "required": True}
+    add = parser.add_argument
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "required": True}
     add("--model", help=f"{MODEL_HELP}; later ones are compared with the first", **several)
     add("--suite", help="a file, a folder, an archive, or a name that `fetch` got", **several)
     add("--sample", type=positive, metavar="N", help="the same N items of each paradigm")

@@ -27,7 +27,7 @@ _KINDS = {list: "a list", dict: "an object", str: "text", int: "a whole number"}
 
 def read_syntaxgym(file: TextFile, text: str, suite: dict[str, Any]) -> Paradigm:
     """Check a parsed suite whole, and make a paradigm of it. `text` serves to find its lines."""
-    meta = suite.get("meta") if isinstance(suite.get("meta"), dict) else {}
+    meta = suite["meta"] if isinstance(suite.get("meta"), dict) else {}
     metric = meta.get("metric") or "sum"
     if metric not in ("sum", "all") and not (isinstance(metric, list) and "sum" in metric):
         raise UserError(

@@ -13,8 +13,10 @@ from gramprobe.errors import UserError
 from gramprobe.measures.measure import Materials, prepare, take
 from gramprobe.measures.specs import build_measure
 from gramprobe.measures.suites import scoring
+from gramprobe.measures.suites.formulas import parse_formula
 from lightning_app import run
 from tests.suite_files import BAD, GOOD, syntaxgym
+from tests.support import fit
 from tests.tiny_models import tiny_causal, tiny_masked, tiny_tokenizer
 
 SENTENCES = [" ".join(words) for words in permutations(["The", "cats", "sleep", "dogs"])]
@@ -193,3 +195,23 @@ def test_the_command_prints_its_table_and_reads_suites_before_models(
     (folder / "cut.csv").write_text("good,bad\nThe cat\n")
     with pytest.raises(UserError, match=r"cut\.csv:2"):
         run(["evaluate", "--model", tmp_path / "no-such-model", "--suite", folder])
+
+
+def test_a_run_measures_each_paradigm_as_evaluate_does(corpus, treebank, tmp_path):
+    (tmp_path / "suite").mkdir()
+    (tmp_path / "suite" / "own.csv").write_text("good,bad\nНовая книга.,Новый книга.\n", "utf-8")
+    regions = syntaxgym([[("Новая", "книга"), ("Новый", "книга")]])
+    (tmp_path / "suite" / "regions.json").write_text(json.dumps(regions))
+    (tmp_path / "more.yaml").write_text("measures: [{suite: suite}]")
+    fit("good", tmp_path / "run", corpus, treebank, f"--config={tmp_path}/more.yaml", "--steps=2")
+    columns = ["task", "score", "baseline"]
+    logged = gp.load_result(tmp_path / "run").items.query("task.str.startswith('suite/')")[columns]
+    after = gp.evaluate(tmp_path / "run", tmp_path / "suite").items[columns]
+    assert logged.to_numpy().tolist() == after.to_numpy().tolist()
+    assert after["task"].tolist() == ["suite/own", "suite/number_toy"]
+    assert after["score"].notna().all()
+
+
+def test_a_device_with_no_share_of_a_small_paradigm_gives_no_scores(causal):
+    assert scoring.pair_scores(causal, []) == []
+    assert scoring.region_surprisals(causal, [parse_formula("(1;%a%) > 0")], True, []) == []
