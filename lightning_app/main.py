@@ -38,6 +38,7 @@ _COMMANDS = {
     "dashboard": "build the W&B workspace",
     "fetch": "list or download public data",
 }
+COMMANDS = _COMMANDS | _TRAINER_COMMANDS
 # A command that takes --config also takes its recipe's keys, as `fit` does.
 _RECIPE_KEYS = ("--model.", "--data.", "--trainer.", "--wandb.", "--seed_everything", "--measures")
 
@@ -54,6 +55,7 @@ def run(arguments: Sequence[str]) -> dict[str, Any]:
 
 
 def _run_command(command: str, arguments: list[str]) -> dict[str, Any]:
+    """Parse a command's flags, run it, and print its result."""
     if command in _TRAINER_COMMANDS:
         return dict(import_module("lightning_app.training.command").run(command, arguments[1:]))
 
@@ -77,17 +79,18 @@ def _run_command(command: str, arguments: list[str]) -> dict[str, Any]:
 def _program_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gramprobe",
-        description="What a masked language model knows about grammar, and how far to trust it.",
+        description="What a language model knows about grammar, and how far to trust it.",
         epilog="gramprobe COMMAND --help describes a command.",
     )
     parser.add_argument("--version", action="version", version=version("gramprobe"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in (_COMMANDS | _TRAINER_COMMANDS).items():
+    for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
     return parser
 
 
 def main() -> None:
+    """Run the command line, and turn what goes wrong into a message and an exit status."""
     own_the_process()
     try:
         run(sys.argv[1:] or ["--help"])

@@ -135,7 +135,7 @@ def take(measure: Measure, model: "LanguageModel", materials: Materials) -> list
 
 def _number(value: Any, where: str, may_be_missing: bool) -> float | None:
     """A DataFrame spells None as NaN. Anywhere else that is a fault."""
-    value = value.item() if hasattr(value, "item") and np.size(value) == 1 else value
+    value = value.item() if hasattr(value, "shape") and np.prod(value.shape) == 1 else value
     if may_be_missing and isinstance(value, float) and np.isnan(value):
         return None
     if not isinstance(value, Real) or not np.isfinite(float(value)):

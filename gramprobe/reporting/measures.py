@@ -89,7 +89,9 @@ def final_scores(results: Results) -> Iterator[Table]:
     per_word = [t for t, s in scales.items() if results.select(f"{s.metric}_per_word", task=t)]
     if per_word:
         yield _perplexity(results, per_word[0])
-    rest = {task: scale for task, scale in scales.items() if task not in per_word[:1]}
+    # Suites have a section of their own.
+    apart = {*per_word[:1], *(r["task"] for r in results.select("accuracy") if "level" in r)}
+    rest = {t: s for t, s in scales.items() if t not in apart and not t.startswith("suite/")}
     tests = [
         task
         for task, scale in rest.items()

@@ -10,6 +10,7 @@ from gramprobe.results.files import read_results
 from gramprobe.results.query import load_results
 from lightning_app import run
 from lightning_app.slots import share_out
+from tests import released
 from tests.support import SMALL, wandb_runs
 
 on_the_study = pytest.mark.xdist_group("study")
@@ -29,6 +30,7 @@ def test_the_study_finds_the_damage_and_a_second_run_changes_nothing(study, stud
         (study / "results.csv").read_bytes(),
     ) == before
     assert result["outcomes"]["agreement"] == "worse"
+    assert set(result) >= set(released.JSON_KEYS["study"].split())
     page = html.unescape((study / "report.html").read_text("utf-8"))
     assert "Adjective-gender agreement is damaged" in page
     assert "synthetic data" in page

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar as reference_mcnemar
 from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.proportion import proportion_confint
 
 from gramprobe.stats.classification import macro_f1, mcnemar
 from gramprobe.stats.intervals import Estimate, bootstrap_ratio, wilson
@@ -27,8 +28,8 @@ def test_holm_matches_statsmodels(p_values):
 
 
 @given(st.integers(0, 50), st.integers(1, 50))
-def test_wilson_matches_scipy(wrong, right):
-    expected = stats.binomtest(right, right + wrong).proportion_ci(method="wilson")
+def test_wilson_matches_statsmodels(wrong, right):
+    expected = proportion_confint(right, right + wrong, method="wilson")
     estimate = wilson(right, right + wrong)
     assert (estimate.low, estimate.high) == pytest.approx(expected, abs=1e-9)
 

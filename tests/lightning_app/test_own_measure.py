@@ -1,0 +1,164 @@
+"""A user's measure is one file. This study has one, and runs from Python as a notebook would."""
+
+import html
+import json
+import shutil
+import signal
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import gramprobe as gp
+from gramprobe.messages import showing_progress
+from lightning_app import run
+from lightning_app.process import as_program
+from lightning_app.training.command import parse
+from tests.support import logged, wandb_runs
+
+pytestmark = pytest.mark.xdist_group("own measure")
+
+MEASURE = """
+class EmbeddingSize:
+    name = "size"
+    description = "the embeddings' length"
+    higher_is_better = False
+
+    def __init__(self, rows):
+        self.rows = rows
+
+    def items(self, model, materials):
+        table = model.network.get_input_embeddings().weight
+        for row in range(self.rows):
+            yield {"text": f"row {row}", "score": table[row].norm(), "baseline": 9.0}
+"""
+RECIPE = """
+measures:
+  - class_path: mine.py:EmbeddingSize
+    init_args: {rows: 40}
+model: {hidden_size: 16, layers: 1}
+data: {vocab_size: 200, batch_size: 16, held_out: 40, max_length: 48}
+trainer: {accelerator: cpu}
+"""
+PAIRS = [("Новая книга.", "Новый книга."), ("Большой дом.", "Большая дом.")]
+
+
+@pytest.fixture(scope="module")
+def arguments(tmp_path_factory, corpus, treebank):
+    folder = tmp_path_factory.mktemp("own")
+    (folder / "mine.py").write_text(MEASURE)
+    (folder / "recipe.yaml").write_text(RECIPE)
+    sentences = corpus.read_text("utf-8").splitlines()
+    return {
+        **{"out": folder / "out", "config": folder / "recipe.yaml", "steps": 2, "devices": 2},
+        **{"corpus": sentences, "treebank": treebank, "pairs": PAIRS},
+    }
+
+
+@pytest.fixture(scope="module")
+def result(arguments):
+    handlers, state = signal.getsignal(signal.SIGTERM), torch.get_rng_state()
+    for own in ("modules", "callbacks", "datamodules", "configs"):
+        (package := arguments["out"].parent / own).mkdir()
+        (package / "__init__.py").write_text("raise SystemExit('imported the working folder')")
+    with showing_progress(False), chdir(package.parent):
+        result = gp.study(**arguments)
+    assert signal.getsignal(signal.SIGTERM) is handlers
+    assert torch.get_rng_state().equal(state)
+    return result
+
+
+def test_it_is_in_the_log_the_verdict_the_report_and_the_workspace(result, tmp_path):
+    good = result.folder / "seed-0" / "good"
+    table = gp.load_model(good).network.get_input_embeddings().weight
+    expected = table[:40].norm(dim=1).mean().item()
+    assert logged(good, "size/score")[-1] == (2, pytest.approx(expected))
+    ((_, history),) = wandb_runs(good)
+    assert any("size/score" in row for row in history)
+    row = result.summary.query("model == 'good' and task == 'size' and metric == 'score'")
+    assert row["value"].item() == pytest.approx(expected)
+    assert result.details["outcomes"]["size"] == "within noise"
+    assert any("the embeddings' length" in sentence for sentence in result.details["verdict"])
+    page = html.unescape(Path(result.details["report"]).read_text("utf-8"))
+    assert "The embeddings' length over training" in page
+    assert "Further measures" in page
+    run(["dashboard", result.folder, "--out", tmp_path])
+    assert "size/baseline" in (tmp_path / "workspace.json").read_text("utf-8")
+
+
+def test_pandas_gives_every_measures_figures_from_the_items(result):
+    items = result.items.dropna(subset="score").query("seed == 0")
+    items = items.assign(weight=items["weight"].fillna(1))
+    summary = result.summary.query("scale.notna() and not task.str.startswith('training/')")
+    assert set(summary["task"]) == {"held_out", "agreement", "pairs/given", "size"}
+    for row in summary.itertuples():
+        means = {
+            model: np.average(own["score"], weights=own["weight"])
+            for model, own in items[items["task"] == row.task].groupby("model")
+        }
+        mean = np.exp(means[row.model]) if row.scale == "log" else means[row.model]
+        assert row.value == pytest.approx(mean)
+        changes = result.summary.query(
+            "task == @row.task and model == @row.model and other.notna()"
+        )
+        for change in changes.itertuples():
+            assert change.value == pytest.approx(means[row.model] - means[change.other], abs=1e-8)
+    pd.testing.assert_frame_equal(gp.load_result(result.folder).summary, result.summary)
+    assert "<table" in result._repr_html_()
+
+
+def test_a_childs_config_is_the_whole_run(result):
+    config, folder = (
+        result.folder / "configs" / "twin-seed-0.yaml",
+        result.folder / "seed-0" / "twin",
+    )
+    cli, manifest = (
+        parse("fit", ["--config", str(config)]),
+        (folder / "manifest.json").read_text("utf-8"),
+    )
+    assert cli.folder == folder
+    assert cli.identity()["settings"] == json.loads(manifest)["settings"]
+
+
+def test_what_was_cut_short_is_made_again_and_an_edited_measure_is_taken_again(result, arguments):
+    out = result.folder
+    names = ("scores/results.csv", "neurons/results.csv", "causal/items.csv", "items.csv")
+    whole = {name: (out / name).read_bytes() for name in (*names, "results.csv")}
+    for name, content in whole.items():
+        (out / name).write_bytes(content[: content.rindex(b"\n", 0, len(content) // 2) + 1])
+    (out / "report.html").write_text("<html>")
+    shutil.rmtree(out / "analysis")
+    trained = (out / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns
+    quiet = {**arguments, "config": [arguments["config"], {"wandb.mode": "disabled"}]}
+    with as_program(None):
+        gp.study(**quiet)
+        assert {name: (out / name).read_bytes() for name in whole} == whole
+        assert "Further measures" in (out / "report.html").read_text("utf-8")
+
+        (out.parent / "mine.py").write_text(MEASURE.replace(".norm()", ".norm() * 2"))
+        again = gp.study(**quiet)
+    query = "model == 'good' and task == 'size' and metric == 'score'"
+    before, after = (each.summary.query(query)["value"].item() for each in (result, again))
+    assert after == pytest.approx(2 * before)
+    assert "A measure has changed since training. Its curve is of the earlier one." in again.notes
+    assert (out / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns == trained
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (MEASURE.replace("    higher_is_better = False", ""), "needs `higher_is_better`"),
+        (MEASURE.replace('"size"', '"corpus"'), "use the name 'corpus'"),
+        (MEASURE.replace("rows):", "count):"), "It takes count"),
+        ("import nothing_of_this_name", "Cannot import"),
+    ],
+)
+def test_a_faulty_measure_is_refused_before_any_work(tmp_path, source, message):
+    (tmp_path / "mine.py").write_text(source)
+    (tmp_path / "recipe.yaml").write_text(RECIPE)
+    with pytest.raises(gp.UserError, match=message):
+        run(["study", "--config", tmp_path / "recipe.yaml", "--out", tmp_path / "out"])
+    assert not (tmp_path / "out").exists()
