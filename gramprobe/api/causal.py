@@ -75,7 +75,7 @@ def causal(
 
     Example:
         >>> quick = {"data.seeds": 2, "trainer.max_epochs": 1}
-        >>> result = gp.causal(model, words=150, sample=3, draws=2, config=quick)
+        >>> result = gp.causal(model, words=150, sample=3, draws=2, config=quick, out="use")
         >>> sorted(set(result.items["measure"]))
         ['agreement', 'code', 'perplexity', 'probe']
     """

@@ -72,7 +72,7 @@ def neurons(
 
     Example:
         >>> few = gp.tasks(categories="VERB_Tense").items.groupby("split").head(40)
-        >>> result = gp.neurons({"mine": model}, tasks=few, seeds=2)
+        >>> result = gp.neurons({"mine": model}, tasks=few, seeds=2, out="probes")
         >>> result.summary.query("metric == 'accuracy'")["model"].tolist()
         ['untrained', 'mine']
     """

@@ -64,7 +64,7 @@ def reappraise(
 
     Example:
         >>> gold = ["(S (NP (JJ Новая) (NN книга)) (VP (VBZ лежит) (RB здесь)))"]
-        >>> result = gp.reappraise(gold, model=model, sets="short", untrained=[])
+        >>> result = gp.reappraise(gold, model=model, sets="short", untrained=[], out="trees")
         >>> result.items["model"].tolist()
         ['right', 'left', 'rh', 'random', 'mart, constant', 'mart', 'mart, symmetric']
     """

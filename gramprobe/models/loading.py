@@ -34,7 +34,16 @@ class _MissingWeights(UserError):
 
 
 def load_model(name: str | Path, device: str | None = None) -> LanguageModel:
-    """Open a masked or left-to-right model for evaluation, in float32, on a GPU if there is one."""
+    """Open a masked or left-to-right model for evaluation, in float32.
+
+    Args:
+        name: A Hugging Face name, a model folder, a run folder or a checkpoint.
+        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+
+    Example:
+        >>> gp.load_model(model).objective
+        'masked'
+    """
     return _load(name, device, head=True)
 
 
