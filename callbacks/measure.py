@@ -32,16 +32,20 @@ class Examination(StepCallback):
         raise NotImplementedError
 
     def on_step(self, trainer: Trainer, module: LightningModule) -> None:
+        """Examine the model if this step is one of those that are measured."""
         if is_measured(trainer):
             self._record(trainer, module, trainer.global_step)
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        """Examine the checkpoint that `validate` loaded."""
         self._record(trainer, pl_module, pl_module.language_model.step)
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        """Examine the checkpoint that `test` loaded."""
         self._record(trainer, pl_module, pl_module.language_model.step)
 
     def _record(self, trainer: Trainer, module: Any, step: int) -> None:
+        """Examine the model in eval mode, and log the rows."""
         model, was_training = replace(module.language_model, step=step), module.training
         module.eval()
         try:
@@ -63,6 +67,7 @@ class Measure(Examination):
         self.measure = build_measure(measure) if isinstance(measure, str | dict) else measure
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        """Prepare the measure, unless the run has done so."""
         if not hasattr(self, "_materials"):
             self.prepare_for(trainer.datamodule)  # type: ignore[attr-defined]
 

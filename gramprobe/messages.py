@@ -16,6 +16,7 @@ class _ToStandardError(logging.Handler):
     """Looks the stream up each time, since a stage redirects it into its log."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Print a message."""
         print(record.getMessage(), file=sys.stderr, flush=True)
 
 
@@ -76,6 +77,7 @@ def gathered_cautions() -> Iterator[list[str]]:
 
 
 def _keep(*messages: str) -> None:
+    """Add messages to the cautions that are being gathered, if any are."""
     if isinstance(said := CAUTIONS.get(), list):
         said += messages
 

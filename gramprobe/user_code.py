@@ -38,6 +38,7 @@ def find_class(class_path: str) -> Any:
 
 
 def _parts(class_path: str) -> tuple[str, str]:
+    """Split a class_path into its module or file, and its class."""
     module, _, name = class_path.rpartition(":" if ":" in class_path else ".")
     return module, name
 

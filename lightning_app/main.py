@@ -77,6 +77,7 @@ def _run_command(command: str, arguments: list[str]) -> dict[str, Any]:
 
 
 def _program_parser() -> argparse.ArgumentParser:
+    """Make the parser that only picks the command."""
     parser = argparse.ArgumentParser(
         prog="gramprobe",
         description="What a language model knows about grammar, and how far to trust it.",

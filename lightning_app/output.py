@@ -15,10 +15,12 @@ from gramprobe.results.numbers import SYNTHETIC_NOTE
 
 
 def print_json(result: Mapping[str, Any]) -> None:
+    """Print one JSON object on one line."""
     print(json.dumps(_finite(result), ensure_ascii=False, allow_nan=False))
 
 
 def _finite(value: Any) -> Any:
+    """Replace each number that JSON can't hold with null."""
     if isinstance(value, Mapping):
         return {key: _finite(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -27,6 +29,7 @@ def _finite(value: Any) -> Any:
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Print a table under its title."""
     # As Text, or rich would read "[MASK]" and the like as markup.
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for name in header:
@@ -39,6 +42,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
 
 
 def print_analysis(tables: Iterable[Any], result: Mapping[str, Any]) -> None:
+    """Print an analysis's tables, its notes and its report's path."""
     for table in tables:
         print_table(table.title, table.header, table.rows)
     for note in result["notes"]:
@@ -48,5 +52,6 @@ def print_analysis(tables: Iterable[Any], result: Mapping[str, Any]) -> None:
 
 
 def note_if_synthetic(result: Mapping[str, Any]) -> None:
+    """Say so if the result rests on synthetic data."""
     if result.get("synthetic"):
         print(SYNTHETIC_NOTE)

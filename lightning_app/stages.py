@@ -83,6 +83,7 @@ class _Both:
         self._screen, self._log = screen, log
 
     def write(self, text: str) -> int:
+        """Write to both, but keep progress bars out of the log."""
         with suppress(ValueError):
             self._log.write("" if "\r" in text else text)
         return self._screen.write(text)

@@ -41,6 +41,7 @@ def _are_sentences(entries: list[Any]) -> bool:
 
 
 def _names_files(entry: str) -> bool:
+    """Tell whether an entry names a data set, or a path that exists."""
     try:
         return entry.startswith("hf:") or (bool(entry.strip(".")) and Path(entry).exists())
     except (OSError, ValueError):  # A paragraph is too long for a file's name.
@@ -59,6 +60,8 @@ def pair_paths(pairs: Any) -> list[str]:
 
 
 def _cached(name: str, lines: list[str]) -> str:
+    """Give the path of a file in the cache that holds these lines."""
+
     def write(folder: Path) -> None:
         (folder / name).write_text("\n".join([*lines, ""]), "utf-8")
 

@@ -109,10 +109,12 @@ def on_disk(models: Mapping[str, Model]) -> Iterator[dict[str, str]]:
 
 
 def _is_network(model: Any) -> bool:
+    """Tell a `transformers` model, without importing it."""
     return hasattr(model, "state_dict") and hasattr(model, "config")
 
 
 def _is_pair(model: Any) -> bool:
+    """Tell a model with its tokenizer from a list of two models."""
     return (
         isinstance(model, tuple | list)
         and len(model) == 2

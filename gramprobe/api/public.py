@@ -33,5 +33,6 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 
 
 def _brief(value: Any) -> str:
+    """Give an argument as a short line of text."""
     text = _BRIEF.repr(value)
     return f"<{type(value).__name__}>" if "\n" in text else text

@@ -59,6 +59,7 @@ def require_file(path: str | Path) -> list[Any]:
 
 
 def _text_row(given: Any, number: int) -> Row:
+    """Make a row of a string or of a mapping, and refuse one with no text."""
     row = dict(given) if isinstance(given, Mapping) else {"text": given}
     column = next((n for wanted in TEXT_COLUMNS for n in row if str(n).lower() == wanted), None)
     if column is None:

@@ -170,6 +170,7 @@ def _evaluate(
     corpus: Any = None,
     **others: Any,
 ) -> Result:
+    """Run `validate`, `test` or `predict`."""
     shortcuts = Shortcuts(corpus_paths(corpus), **others)
     chosen = training_recipe(command, config, shortcuts, recipe, out, ckpt_path)
     return carry_out("training", Training(command, chosen.changed(measure_specs(measures))))
@@ -199,6 +200,7 @@ def training_recipe(
 
 
 def _run_folder(recipe: Recipe, checkpoint: str | Path | None) -> Path | None:
+    """Find the run that a checkpoint belongs to, or else the one that the recipe names."""
     if checkpoint and Path(checkpoint).resolve().parent.name == "checkpoints":
         return Path(checkpoint).resolve().parent.parent
     if folder := recipe.get("out"):

@@ -50,6 +50,7 @@ class Judgement:
 
     @property
     def _is_within_margin(self) -> bool:
+        """Whether the effect's whole interval is too small to matter."""
         # A plain score has no unit of its own, so its margin is a share of good's.
         unit = abs(self.scores["good"]) if self.scale.kind == "plain" else 1
         return bool(max(-self.effect["low"], self.effect["high"]) <= MARGIN * unit)
@@ -84,6 +85,7 @@ def judge(results: Results) -> list[Judgement]:
 
 
 def _judgement(results: Results, scale: Scale, effect: Row, noise: Row, p: float) -> Judgement:
+    """Gather one task's name and figures."""
     task = effect["task"]
     scores = {
         arm: results.value(scale.metric, model=arm, task=task) for arm in ("good", "broken", "twin")

@@ -31,10 +31,12 @@ _OUR_TASKS = {
 
 
 def _alone(work: Callable[[Sequence[Any]], list[Any]], items: Sequence[Any]) -> list[Any]:
+    """Do all the work in this process."""
     return work(items)
 
 
 def _absent() -> Any:
+    """Refuse to give a run's data where there is no run."""
     raise UserError("This measure reads a training run's data, and there is no run here.")
 
 

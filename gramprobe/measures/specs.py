@@ -55,6 +55,7 @@ def fingerprint(spec: Spec) -> str:
 
 
 def _as_list(value: Any) -> list[Any]:
+    """Give an argument's values, of which it may have one or a list."""
     return value if isinstance(value, list) else [value]
 
 

@@ -80,6 +80,7 @@ class _Tally:
 
 
 def _weight(row: Row) -> float:
+    """Give an item's weight, which is 1 unless it has one."""
     return 1.0 if row.get("weight") is None else float(row["weight"])
 
 

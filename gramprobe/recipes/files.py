@@ -48,6 +48,7 @@ def anchored(measures: Any, folder: Path) -> Any:
 
 
 def _anchored_value(value: Any, folder: Path) -> Any:
+    """Rewrite the paths within one measure's entry."""
     if isinstance(value, dict) and "class_path" in value:
         # We can't tell which of a user's arguments are paths, but one with a suffix or a slash is.
         arguments = value.get("init_args")
@@ -70,12 +71,14 @@ def _anchored_value(value: Any, folder: Path) -> Any:
 
 
 def _looks_like_path(value: Any) -> bool:
+    """Tell a path from a word, by its slash or its suffix."""
     return isinstance(value, Path) or (
         isinstance(value, str) and bool(re.search(r"\w[./]\w", value))
     )
 
 
 def _find(name: str, beside: Path) -> Path:
+    """Find a recipe in a folder or among the shipped ones."""
     shipped = CONFIGS / f"{name.removeprefix('configs/').removesuffix('.yaml')}.yaml"
     for path in (beside / Path(name).expanduser(), shipped):
         if path.is_file():

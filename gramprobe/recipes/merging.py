@@ -47,6 +47,7 @@ def _plain(value: Any) -> Any:
 
 
 def _is_class(node: Any) -> bool:
+    """Tell a class with its arguments from a plain mapping."""
     return isinstance(node, dict) and ("class_path" in node or "init_args" in node)
 
 
@@ -84,4 +85,5 @@ def _put(node: Any, names: list[str], value: Any) -> Any:
 
 
 def _as_list(value: Any) -> list[Any]:
+    """Give none, one value or several as a list."""
     return value if isinstance(value, list) else [] if value is None else [value]

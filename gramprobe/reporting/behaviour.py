@@ -17,6 +17,7 @@ def behaviour_parts(results: Results) -> Iterator[Figure | Table]:
 
 
 def _loss(results: Results) -> Iterator[Figure]:
+    """Draw each model's training loss."""
     if not (curves := curves_of(results, "train", "loss")):
         return
     figure, (whole, late) = panels(2, height=2.8)
@@ -36,6 +37,7 @@ def _loss(results: Results) -> Iterator[Figure]:
 
 
 def _fill_mask(results: Results) -> Iterator[Table]:
+    """Set the models' last guesses side by side."""
     models = results.distinct("model", "probability", task="fill_mask")
     rows = [
         [

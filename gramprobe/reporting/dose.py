@@ -17,6 +17,7 @@ def dose_parts(results: Results) -> Iterator[Figure | Table]:
 
 
 def _against_rate(results: Results) -> Iterator[Figure]:
+    """Draw each measure against the rate, where the broken arm's rule has several."""
     rule = (results.last("dose", model="broken") or {}).get("detail")
     if len(results.distinct("rate", "dose", detail=rule)) < 2:
         return
@@ -44,6 +45,7 @@ def _against_rate(results: Results) -> Iterator[Figure]:
 
 
 def _table(results: Results) -> Table:
+    """List every arm's figure on every measure."""
     models = results.distinct("model", "dose")
     rows = []
     for task in results.distinct("task", "dose"):

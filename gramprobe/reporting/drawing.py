@@ -53,6 +53,7 @@ def panels(
 
 
 def _bounds(rows: Sequence[Row]) -> tuple[list[Any], list[Any], list[Any]]:
+    """Give the rows' values and the two ends of their intervals."""
     values = [row["value"] for row in rows]
     lows, highs = ([row.get(key, row["value"]) for row in rows] for key in ("low", "high"))
     return values, lows, highs

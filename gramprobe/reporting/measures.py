@@ -45,6 +45,7 @@ def measure_curves(results: Results) -> Iterator[Figure]:
 
 
 def _over_training(results: Results, name: str, tasks: list[str]) -> Figure:
+    """Draw some tasks of one measure, a panel for each."""
     figure, all_axes = panels(len(tasks), height=2.3 if tasks[1:] else 3)
     has_baseline = [_draw(axes, results, task) for axes, task in zip(all_axes, tasks, strict=True)]
     add_legend(figure)
@@ -78,6 +79,7 @@ def _draw(axes: Any, results: Results, task: str) -> bool:
 
 
 def _title(task: str, scale: Scale) -> str:
+    """Give a task's name as a heading."""
     if text := scale.description:
         return text[0].upper() + text[1:]
     return task.rpartition("/")[2]
@@ -111,6 +113,7 @@ def final_scores(results: Results) -> Iterator[Table]:
 
 
 def _perplexity(results: Results, task: str) -> Table:
+    """Tabulate each model's perplexity per subword and per word."""
     scale = results.scales[task]
     metrics = (scale.metric, f"{scale.metric}_per_word")
     rows = [
@@ -125,6 +128,7 @@ def _perplexity(results: Results, task: str) -> Table:
 
 
 def _last_rows(results: Results, tasks: list[str]) -> list[list[str]]:
+    """Give each model's last figure on each task, with its baseline and its count."""
     return [
         [
             scale.description or task,

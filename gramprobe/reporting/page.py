@@ -83,6 +83,7 @@ def _sections(results: Results) -> dict[str, Iterator[Figure | Table]]:
 
 
 def _probes(results: Results) -> Iterator[Figure | Table]:
+    """Give the parts about the probes' accuracy."""
     if results.probe_tasks:
         yield from (probe_figures.accuracy(results), probe_tables.accuracy(results))
         yield from (table for table in [probe_tables.differences(results)] if table.rows)
@@ -91,6 +92,7 @@ def _probes(results: Results) -> Iterator[Figure | Table]:
 
 
 def _neurons(results: Results) -> Iterator[Figure | Table]:
+    """Give the parts about their top neurons."""
     if results.probe_tasks:
         yield from (probe_figures.subsets(results), probe_tables.subsets(results))
         yield from (probe_figures.sizes(results), probe_tables.sizes(results))

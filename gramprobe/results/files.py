@@ -30,6 +30,7 @@ def as_cell(value: Any) -> Any:
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write a CSV file whole, with its text kept as text."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerows([as_cell(value) for value in row] for row in (header, *rows))
@@ -37,6 +38,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
 
 
 def write_results(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Write result rows under the fixed columns and any further ones that they have."""
     rows = [{**row, "format": FORMATS["results"]} for row in rows]
     further = sorted({name for row in rows for name in row} - {*COLUMNS, "format"})
     header = [*COLUMNS, *further, "format"]
@@ -59,6 +61,7 @@ def as_typed(cell: str) -> str:
 
 
 def _parse(column: str, cell: str, where: str) -> Any:
+    """Read a cell as its column's type."""
     if column not in _NUMERIC:
         return as_typed(cell)
     try:

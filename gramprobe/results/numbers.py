@@ -10,6 +10,7 @@ SYNTHETIC_NOTE = (
 
 
 def number(value: float | None, digits: int = 3) -> str:
+    """Give a number as text, or a dash if there is none."""
     if value is None or math.isnan(value):
         return "–"
     if isinstance(value, int):

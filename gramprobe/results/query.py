@@ -27,6 +27,7 @@ class Results:
 
     @cached_property
     def _frame(self) -> "pd.DataFrame":
+        """The rows as a DataFrame, with their values as they are."""
         import pandas as pd
 
         return pd.DataFrame(self.rows, dtype=object)

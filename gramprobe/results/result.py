@@ -61,6 +61,8 @@ class Result:
         return "\n".join([*self.details.get("verdict", ()), table, *self.notes])
 
     def _repr_html_(self) -> str:
+        """Show the verdict, the table and the notes in a notebook."""
+
         def paragraphs(texts: Sequence[str]) -> str:
             return "".join(f"<p>{escape(text)}</p>" for text in texts)
 
@@ -68,6 +70,7 @@ class Result:
         return f"{paragraphs(self.details.get('verdict', ()))}{table}{paragraphs(self.notes)}"
 
     def _shown(self) -> "pd.DataFrame":
+        """Give the summary, or the items where there is none, without its empty columns."""
         table = self.summary if self._rows else self.items
         return table.dropna(axis="columns", how="all").convert_dtypes().astype(object).fillna("")
 

@@ -12,12 +12,15 @@ _MOST_CELLS = 1 << 22
 
 @dataclass(frozen=True)
 class Estimate:
+    """A value with its 95% interval, and the number of items behind it."""
+
     value: float
     low: float
     high: float
     n: int
 
     def exp(self) -> "Estimate":
+        """Give the estimate of the exponential."""
         with np.errstate(over="ignore"):
             value, low, high = np.exp([self.value, self.low, self.high]).tolist()
         return Estimate(value, low, high, self.n)
@@ -48,6 +51,7 @@ def bootstrap_difference(
 
 
 def _resampled_sums(items: np.ndarray) -> np.ndarray:
+    """Give the sums of each bootstrap sample."""
     rows = min(max(_MOST_CELLS // len(items), 1), RESAMPLES)
     return np.concatenate(
         [_draws(len(items), rows, at) @ items for at in range(0, RESAMPLES, rows)]

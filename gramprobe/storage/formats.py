@@ -24,6 +24,7 @@ FORMATS = {
 
 
 def check_format(kind: str, found: int, where: Path) -> None:
+    """Refuse a format that is newer than this program."""
     if found > FORMATS[kind]:
         raise UserError(
             f"{where} is in {kind} format {found}, and this gramprobe reads up to format "
@@ -32,6 +33,7 @@ def check_format(kind: str, found: int, where: Path) -> None:
 
 
 def read_json(path: Path) -> Any:
+    """Read a JSON file, and name it if it is damaged."""
     try:
         return json.loads(path.read_text(encoding="utf-8"))
     except ValueError as error:

@@ -67,10 +67,12 @@ def require_same(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, A
 
 
 def _is_further(key: str) -> bool:
+    """Tell whether a flat key lies among the `further` settings."""
     return f".{FURTHER}." in key
 
 
 def _flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each value of nested mappings with its dotted key."""
     for key, value in tree.items():
         if isinstance(value, Mapping):
             yield from _flat(value, f"{prefix}{key}.")
@@ -79,6 +81,7 @@ def _flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
 
 
 def _change(key: str, old: Any, new: Any) -> str:
+    """Say how one setting or input differs."""
     if key.startswith("inputs.") and isinstance(old, list) and isinstance(new, list):
         names = {name for name, _ in {*map(tuple, old)} ^ {*map(tuple, new)}}
         return f"{key}: changed, added or removed: {', '.join(sorted(names))}"

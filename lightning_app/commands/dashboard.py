@@ -9,6 +9,7 @@ from lightning_app.commands.options import given
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's flags."""
     add = parser.add_argument
     add("study", nargs="?", type=Path, help="a study's folder (default: all runs of the project)")
     add("--out", type=Path, help="the folder for workspace.json (default: the study's, or here)")
@@ -18,10 +19,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
+    """Call `gp.dashboard`, and return what `--json` prints."""
     return dashboard(**given(options)).details
 
 
 def show(result: dict[str, Any]) -> None:
+    """Say where the workspace was saved, and how to send it."""
     print(
         f"Validated a workspace of {result['panels']} panels, and saved it to {result['definition']}"
     )

@@ -9,6 +9,7 @@ from lightning_app.output import note_if_synthetic, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's flags."""
     add = parser.add_argument
     add("text", help="a sentence with [MASK] in it")
     add("--model", nargs="+", action="extend", required=True, help=MODEL_HELP)
@@ -17,10 +18,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
+    """Call `gp.fill_mask`, and return what `--json` prints."""
     return fill_mask(**given(options)).details
 
 
 def show(result: dict[str, Any]) -> None:
+    """Print each mask's guesses, a column for each model."""
     names = [model["model"] for model in result["models"]]
     masks = list(zip(*(model["masks"] for model in result["models"]), strict=False))
     for number, columns in enumerate(masks, 1):

@@ -9,6 +9,7 @@ from lightning_app.output import note_if_synthetic
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's flags."""
     parser.add_argument(
         "folders", nargs="+", type=Path, metavar="DIR", help="study, neurons or run folders"
     )
@@ -16,10 +17,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
+    """Call `gp.report`, and return what `--json` prints."""
     return report(options.folders, out=options.out).details
 
 
 def show(result: dict[str, Any]) -> None:
+    """Print the verdict and the page's path."""
     for sentence in result["verdict"]:
         print(sentence)
     note_if_synthetic(result)

@@ -13,6 +13,7 @@ from lightning_app.output import print_analysis
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's flags."""
     add = parser.add_argument
     add("--treebank", help="bracketed trees: a file, a folder or an archive (default: synthetic)")
     add("--out", type=Path, required=True, help="the folder to write to")
@@ -36,8 +37,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
+    """Call `gp.rh`, and return what `--json` prints."""
     return rh(**shared.given(options, "config"), config=shared.config_of(options)).details
 
 
 def show(result: dict[str, Any]) -> None:
+    """Print the grid's tables."""
     print_analysis(rh_tables(Results(result["results"])), result)

@@ -18,6 +18,7 @@ from lightning_app.output import note_if_synthetic, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's flags."""
     add = parser.add_argument
     add("file", help="a sentence a line, or a SentEval file")
     add("--model", required=True, help=MODEL_HELP)
@@ -30,10 +31,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
+    """Call `gp.score`, and return what `--json` prints."""
     return score(Path(options.file), **given(options, "file")).details
 
 
 def show(result: dict[str, Any]) -> None:
+    """Print each line's score, and the perplexity of them all."""
     is_masked = result["objective"] == "masked"
     likelihood = "Pseudo-log-likelihood" if is_masked else "Log-likelihood"
     perplexity = "Pseudo-perplexity" if is_masked else "Perplexity"

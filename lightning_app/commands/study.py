@@ -11,6 +11,7 @@ from lightning_app.output import note_if_synthetic
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's flags."""
     add = parser.add_argument
     add("--out", type=Path, required=True, help="the folder to write to")
     add("--recipe", default="demo", help="demo (default), tiny, tiny-modern, paper or a YAML file")
@@ -37,10 +38,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
+    """Call `gp.study`, and return what `--json` prints."""
     return study(**shared.given(options, "config"), config=shared.config_of(options)).details
 
 
 def show(result: dict[str, Any]) -> None:
+    """Print the verdict and the report's path."""
     if "report" in result:
         print("\n".join(result["verdict"]))
         note_if_synthetic(result)

@@ -10,6 +10,7 @@ from lightning_app.output import print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's flags."""
     add = parser.add_argument
     add(
         "--config",
@@ -41,10 +42,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> dict[str, Any]:
+    """Call `gp.tune`, and return what `--json` prints."""
     return tune(shared.config_of(options), **shared.given(options, "config")).details
 
 
 def show(result: dict[str, Any]) -> None:
+    """Print the best trial, and how to train it."""
     best = result["best"]
     title = f"The best {result['metric']} is {best['value']:.4f}, in trial {best['trial']}"
     print_table(title, ("key", "value"), best["keys"].items())

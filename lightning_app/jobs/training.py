@@ -33,6 +33,7 @@ def run(training: Training) -> Result:
 
 
 def _predictions(folder: Path, model: str) -> list[Row]:
+    """Read `predictions.jsonl` as items."""
     with (folder / "predictions.jsonl").open(encoding="utf-8") as lines:
         place = {"model": model, "task": "predict"}
         return [{**place, "item": n, **json.loads(line)} for n, line in enumerate(lines, 1)]

@@ -80,6 +80,7 @@ def compare_arms(study: Study, tasks: TaskCollection, inputs: object, device: st
 
 
 def _store(folder: Path, inputs: object, rows: Sequence[Row], items: Sequence[Row]) -> None:
+    """Write a stage's tables, and mark it as current."""
     write_items(folder, items)
     write_results(folder / "results.csv", rows)
     mark_current(folder, inputs)

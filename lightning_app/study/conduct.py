@@ -107,6 +107,7 @@ def _gather(study: Study, synthetic: bool) -> Results:
 
 
 def _left_out_notes(scores: Results) -> Iterator[str]:
+    """Say how many items of each task the good model couldn't be scored on, and why."""
     for metric, items in (("pairs_left_out", "pairs"), ("items_left_out", "items")):
         for row in scores.select(metric, model="good"):
             if row["value"]:

@@ -57,6 +57,7 @@ def _options(command: str, arguments: list[str]) -> tuple[dict[str, Any], list[s
 
 
 def _recipe(command: str, options: dict[str, Any]) -> Recipe:
+    """Give the recipe that the function would run."""
     shortcuts = Shortcuts(**{name: options[name] for name in _SHORTCUTS})
     places = (options[name] for name in ("recipe", "out", "ckpt_path"))
     return training.training_recipe(command, options["config"], shortcuts, *places)

@@ -38,6 +38,7 @@ _PRETRAINING = "datamodules.PretrainingData"
 
 
 def _counted(part: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Give those of a section's keys that count as they stand."""
     return {
         key: value
         for key, value in values.items()
@@ -74,6 +75,7 @@ def _further(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _only_logs(class_path: str) -> bool:
+    """Tell whether a callback is known to leave the results alone."""
     package, name = class_path.partition(".")[0], class_path.rpartition(".")[2]
     return package in ("callbacks", "lightning") and name in _INCIDENTAL_CALLBACKS
 

@@ -49,6 +49,7 @@ def log_analysis(results: Results, tracking: Tracking, folder: Path, group: str)
 
 
 def _table(rows: list[Row]) -> wandb.Table:
+    """Make a W&B table of result rows."""
     columns = [*COLUMNS, "other", "layer", "rate"]
     return wandb.Table(columns=columns, data=[[row.get(key) for key in columns] for row in rows])
 

@@ -70,4 +70,5 @@ def _measure_lines(logged: Results) -> Iterator[Any]:
 
 
 def _line(title: str, along: str, *metrics: str, log_y: bool = False) -> Any:
+    """Define a panel of lines."""
     return panels.LinePlot(title=title, x=along, y=list(metrics), log_y=log_y)
