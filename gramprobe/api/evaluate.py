@@ -95,10 +95,9 @@ def evaluate(
         for row in difference_rows(groups, own.items, first.items)
     ]
     rows = [
-        {**own.place, **row, "detail": own.baseline_counts if blind else own.method}
+        {**own.place, **row, "method": own.method, "baseline_counts": own.baseline_counts}
         for own, some in zip(scored, figures, strict=True)
         for row in some
-        for blind in [row["metric"] == "baseline"]
     ]
     described = list(map(_described, scored, figures))
     details = {

@@ -84,7 +84,7 @@ def surprisal(
         method = _method(is_causal, boundaries is not None)
         bits = [[word.surprisal for word in words] for words in found]
         mean, *others = surprisal_rows(list(zip(stimuli, bits, strict=True)))
-        own = [mean | {"detail": method}, *others]
+        own = [mean | {"method": method}, *others]
         rows += ({**place, **row, "synthetic": ready.synthetic} for row in own)
         described.append(
             {"model": ready.name, "method": method, "boundary_correction": boundaries is not None}

@@ -55,10 +55,8 @@ def _sources(results: Results, models: Sequence[str]) -> str:
     """Say how each model was scored, and where its baseline's frequencies came from."""
     said = ["The baseline is blind to context: it knows only how frequent each token is."]
     for model in models:
-        method, counts = (
-            (results.last(metric, model=model, task="overall") or {}).get("detail")
-            for metric in ("accuracy", "baseline")
-        )
+        row = results.last("accuracy", model=model, task="overall") or {}
+        method, counts = row.get("method"), row.get("baseline_counts")
         if method and counts:
             said.append(f"{model} is scored by {method}, and its baseline counts the {counts}.")
     return " ".join(said)

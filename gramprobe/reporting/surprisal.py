@@ -39,7 +39,7 @@ def surprisal_parts(results: Results) -> Iterator[Figure | Table]:
         )
         yield Figure("surprisal_profile", "Surprisal by word", caption, _profile(words))
     if means := results.select("bits_per_word"):
-        methods = " ".join(f"{r['model']}: {r['detail']}." for r in means if "detail" in r)
+        methods = " ".join(f"{r['model']}: {r['method']}." for r in means if "method" in r)
         caption = f"Means with 95% intervals over the texts. {methods}"
         cells = [
             [row["model"], row.get("condition", "all"), with_interval(row, 2), number(row["n"])]
