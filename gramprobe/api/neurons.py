@@ -80,7 +80,7 @@ def neurons(
     if not 0 < mass <= 1:
         raise UserError(f"--mass is a share above 0 and up to 1, not {mass}.")
     models, (files, changes) = named_models(model, tokenizer), files_and_changes(config)
-    recipe = [*files, *([{"data.seeds": int(seeds)}] if seeds else []), *changes]
+    recipe: list[Any] = [*files, *([{"data.seeds": int(seeds)}] if seeds else []), *changes]
     given = tasks.items if isinstance(tasks, Result) else tasks
     paths, table = ([], records(given)) if is_frame(given) else (as_strings(given), None)
     found = collect_tasks(

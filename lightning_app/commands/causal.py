@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from gramprobe.api.causal import causal
-from gramprobe.reporting.causal_tables import causal_tables
 from gramprobe.results.query import Results
 from lightning_app.commands import options as shared
 from lightning_app.output import print_analysis
@@ -50,4 +49,7 @@ def run(options: Namespace) -> dict[str, Any]:
 
 def show(result: dict[str, Any]) -> None:
     """Print the tables, the notes and the report's path."""
+    # Imported late, since it loads scipy, for which --help shouldn't wait.
+    from gramprobe.reporting.causal_tables import causal_tables
+
     print_analysis(causal_tables(Results(result["results"])), result)

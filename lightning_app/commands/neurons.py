@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from gramprobe.api.neurons import neurons
-from gramprobe.reporting.probe_tables import probe_tables
 from gramprobe.results.query import Results
 from lightning_app.commands import options as shared
 from lightning_app.output import print_analysis
@@ -34,4 +33,7 @@ def run(options: Namespace) -> dict[str, Any]:
 
 def show(result: dict[str, Any]) -> None:
     """Print the tables, the notes and the report's path."""
+    # Imported late, since it loads scipy, for which --help shouldn't wait.
+    from gramprobe.reporting.probe_tables import probe_tables
+
     print_analysis(probe_tables(Results(result["results"])), result)

@@ -25,7 +25,7 @@ class GruDecoder(nn.Module):
         self.output = nn.Linear(hidden_size, symbols.num_embeddings)
 
     def loss(self, features: Tensor, batch: TreeBatch) -> Tensor:
-        """Give the cross-entropy with teacher forcing, summed over symbols and averaged over sentences."""
+        """Give the mean over sentences of their summed cross-entropy, with teacher forcing."""
         _, state = self.encoder(features, batch.lengths)
         logits = self.output(self.decoder(self.symbols(batch.target[:, :-1]), state)[0])
         wanted = batch.target[:, 1:].flatten()
