@@ -104,7 +104,7 @@ def _probes(options):
 
 def _training_contest(size, target):
     further = dict(_GROUPED)
-    if ON_GPU and size == "base":
+    if ON_GPU and size == "base" and torch.cuda.get_device_capability()[0] >= 8:  # As Triton needs.
         further["ours, compiled"] = "pretraining.ours_compiled"
     elif not ON_GPU and size == "base" and torch.cpu._is_avx512_bf16_supported():
         further["ours in bf16"] = "pretraining.ours_bf16"

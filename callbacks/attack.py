@@ -6,7 +6,7 @@ from typing import Any
 
 from lightning.pytorch import Callback, Trainer
 
-from callbacks.tree_scores import record_tree_rows
+from callbacks.tree_scores import record_tree_items, record_tree_rows
 from gramprobe.results.files import Row
 from gramprobe.syntax.tree_scores import MEASURES, difference, estimate, importance
 from modules.rh.inputs import ATTACK_KINDS, Sabotage
@@ -24,15 +24,18 @@ class Attack(Callback):
     """
 
     def __init__(self, every_n_epochs: int = 1) -> None:
+        """Keep the schedule."""
         self.every_n_epochs = every_n_epochs
         self._metrics: dict[Sabotage, TreeMetrics] = {}
 
     def on_validation_epoch_start(self, trainer: Trainer, pl_module: Any) -> None:
+        """Prepare the attacks if this epoch is due for them."""
         due = self.every_n_epochs and (trainer.current_epoch + 1) % self.every_n_epochs == 0
         if due or trainer.state.fn != "fit":
             self.on_test_epoch_start(trainer, pl_module)
 
     def on_test_epoch_start(self, trainer: Trainer, pl_module: Any) -> None:
+        """Prepare a metric for each attack on each source."""
         self._metrics = {
             Sabotage(source, kind): TreeMetrics(len(pl_module.trees.parses)).to(pl_module.device)
             for kind in ATTACK_KINDS
@@ -42,6 +45,7 @@ class Attack(Callback):
     def on_test_batch_end(
         self, trainer: Trainer, module: Any, outputs: Any, batch: Any, *_: Any
     ) -> None:  # type: ignore[override]
+        """Score the batch again under each attack."""
         with trainer.precision_plugin.forward_context():
             for sabotage, metrics in self._metrics.items():
                 module.score(metrics, batch, sabotage)
@@ -49,17 +53,23 @@ class Attack(Callback):
     on_validation_batch_end = on_test_batch_end  # type: ignore[assignment]
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        """Record the attacks on the validation set."""
         self._record(trainer, pl_module, "validation")
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        """Record the attacks on the test set."""
         self._record(trainer, pl_module, "test")
 
     def _record(self, trainer: Trainer, module: Any, split: str) -> None:
+        """Log the items and figures of the attacks that were made, and forget them."""
         if self._metrics:
+            computed = {f"{split}/{k}/{s}": m.compute() for (s, k), m in self._metrics.items()}
+            record_tree_items(trainer, module, computed)
             record_tree_rows(trainer, module, list(self._rows(module, split)))
         self._metrics = {}
 
     def _rows(self, module: Any, split: str) -> Iterator[Row]:
+        """Give each attack's scores and drops, and the embedding's importance."""
         whole, scores = module.metrics.compute()["sentences"].numpy(), {}
         for (source, kind), metrics in self._metrics.items():
             attacked, task = metrics.compute()["sentences"].numpy(), f"{split}/{kind}/{source}"

@@ -14,6 +14,7 @@ from gramprobe.models.checkpoint_files import permanent_path, rolling_path
 
 
 def save_and_drop_rolling(trainer: Trainer, path: Path) -> None:
+    """Save a checkpoint, and then remove the rolling ones that it replaces."""
     trainer.save_checkpoint(path, weights_only=False)
     if trainer.is_global_zero:
         for older in set(path.parent.glob("rolling-*.ckpt")) - {path}:
@@ -30,29 +31,33 @@ class Checkpoints(StepCallback, Checkpoint):
     """
 
     def __init__(self, minutes: float = 15.0) -> None:
+        """Keep the interval."""
         self.minutes = minutes
-        self._signals = StopSignals()
+        self.signals = StopSignals()
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """Start the clock, hold the stop signals back, and save step 0."""
         self._saved_at = monotonic()
-        self._signals.hold()
+        self.signals.hold()
         super().on_train_start(trainer, pl_module)
 
     def on_step(self, trainer: Trainer, module: LightningModule) -> None:
+        """Save if the step is permanent, the interval is over or a signal came; stop on a signal."""
         # Ranks must decide alike, and compare notes only where they wait for each other anyway.
         if trainer.world_size > 1 and not is_logged(trainer):
             return
         run, step = Path(trainer.default_root_dir), trainer.global_step
-        stopping = self._signals.reached_a_rank(trainer)
+        stopping = self.signals.reached_a_rank(trainer)
         overdue = monotonic() - self._saved_at > 60 * self.minutes
         if is_permanent(trainer):
             self._save(trainer, permanent_path(run, step))
         elif trainer.strategy.reduce_boolean_decision(overdue, all=False) or stopping:
             self._save(trainer, rolling_path(run, step))
         if stopping and step < trainer.max_steps:
-            self._signals.exit(trainer)
+            self.signals.exit(trainer)
 
     def _save(self, trainer: Trainer, path: Path) -> None:
+        """Save the run, unless its weights have diverged."""
         # The loss is checked only when it is logged, and shows a bad update a step late.
         if not all(weight.isfinite().all() for weight in trainer.lightning_module.parameters()):
             raise Diverged(f"The weights are not numbers by step {trainer.global_step:,}.")
@@ -60,9 +65,11 @@ class Checkpoints(StepCallback, Checkpoint):
         self._saved_at = monotonic()
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """Save a run that ended early, and release the signals."""
         if not is_permanent(trainer):  # Ended early, by `max_time` for one.
             self._save(trainer, rolling_path(Path(trainer.default_root_dir), trainer.global_step))
-        self._signals.release()
+        self.signals.release()
 
     def on_exception(self, *_: Any) -> None:  # type: ignore[override]
-        self._signals.release()
+        """Release the signals."""
+        self.signals.release()

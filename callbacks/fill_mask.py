@@ -9,7 +9,7 @@ from gramprobe.results.files import Row
 
 
 class FillMask(Examination):
-    """The model's best guesses in a few sentences.
+    """Records the model's best guesses in a few sentences.
 
     Args:
         texts: Sentences with a `[MASK]`. With none, the sibling paper's two.
@@ -17,6 +17,7 @@ class FillMask(Examination):
     """
 
     def __init__(self, texts: list[str] | None = None, top: int = 3) -> None:
+        """Keep the sentences and the number of guesses."""
         self.texts, self.top = texts or list(PAPER_EXAMPLES), top
 
     def rows(self, trainer: Trainer, model: LanguageModel) -> list[Row]:

@@ -12,5 +12,6 @@ class FinalCheckpoint(Checkpoint):
     """Saves the run when its training ends."""
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """Save the last step for good."""
         path = permanent_path(Path(trainer.default_root_dir), trainer.global_step)
         trainer.save_checkpoint(path, weights_only=False)

@@ -13,21 +13,27 @@ class ProbeScores(Callback):
     """Records accuracy beside its controls: on validation data while fitting, else as asked."""
 
     def __init__(self) -> None:
+        """Begin with no guesses."""
         self._guesses: list[torch.Tensor] = []
 
     def on_validation_batch_end(self, trainer: Trainer, module: Any, outputs: Any, *_: Any) -> None:  # type: ignore[override]
+        """Keep a validation batch's guesses."""
         self._guesses.append(outputs.cpu())
 
     def on_test_batch_end(self, trainer: Trainer, module: Any, outputs: Any, *_: Any) -> None:  # type: ignore[override]
+        """Keep a test batch's guesses."""
         self._guesses.append(outputs.cpu())
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        """Record the validation scores."""
         self._record(trainer, "va")
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        """Record the test scores."""
         self._record(trainer, "te")
 
     def _record(self, trainer: Trainer, split: str) -> None:
+        """Score the kept guesses against the split's labels, and forget them."""
         if not self._guesses:
             return
         data = trainer.datamodule  # type: ignore[attr-defined]

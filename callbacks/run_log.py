@@ -24,6 +24,7 @@ class RunLog(Logger):
     """
 
     def __init__(self, folder: Path, model: str, resumed_at: int | None = None) -> None:
+        """Open the logs, and drop what follows `resumed_at`."""
         super().__init__()
         self._metrics, self._results = folder / "metrics.csv", folder / "results.csv"
         self.folder, self._model = folder, model
@@ -33,26 +34,30 @@ class RunLog(Logger):
 
     @property
     def name(self) -> str:
+        """The run's name."""
         return self._model
 
     @property
     def version(self) -> str:
+        """Nothing, since a run has one folder."""
         return ""
 
     @rank_zero_only
     def _rewind(self, step: int) -> None:
+        """Keep only what was logged up to this step."""
         lines = self._metrics.read_text("utf-8").split("\n") if self._metrics.exists() else []
         # The last piece is empty, or a line that a kill cut short.
         kept = [line for line in lines[1:-1] if int(line.partition(",")[0]) <= step]
         write_text(self._metrics, "\n".join(["step,metric,value", *kept, ""]))
-        if self._results.exists():
+        if step >= 0 and self._results.exists():
             self.rows = [row for row in read_results(self._results) if row.get("step", 0) <= step]
 
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
-        """The run folder's config.yaml holds these."""
+        """Do nothing, since the run folder's `config.yaml` holds these."""
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        """Add a line to `metrics.csv` for each metric."""
         with self._metrics.open("a", encoding="utf-8", newline="") as file:
             rows = ((step or 0, name, f"{value:.8g}") for name, value in metrics.items())
             csv.writer(file, lineterminator="\n").writerows(rows)

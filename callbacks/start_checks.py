@@ -4,19 +4,17 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 
 from callbacks.measure import across_ranks
 from gramprobe.errors import UserError
-from gramprobe.models.devices import require_usable
 
 
 class StartChecks(Callback):
-    """`identity` is a hash of the run's settings and inputs, as this rank found them."""
+    """Refuses to train where the ranks disagree on the run or on its step."""
 
     def __init__(self, identity: str) -> None:
+        """Keep `identity`, a hash of the run's settings and inputs as this rank found them."""
         self._identity = identity
 
-    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        require_usable(trainer.strategy.root_device, trainer.precision)
-
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """Compare the ranks' identities and steps."""
         own = (self._identity, trainer.global_step)
         found = across_ranks(trainer, lambda _: [own], [])
         if len(set(found)) > 1:

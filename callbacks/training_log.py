@@ -19,17 +19,20 @@ class TrainingLog(StepCallback):
     """
 
     def __init__(self) -> None:
+        """Begin with nothing counted."""
         self._loss: Any = 0.0  # Stays on the device between logs.
         self._steps = 0
         self._tokens = 0
         self._since: float | None = None
 
     def on_train_batch_start(self, *_: Any) -> None:  # type: ignore[override]
+        """Start the clock if it is stopped."""
         self._since = self._since or perf_counter()
 
     def on_train_batch_end(  # type: ignore[override]
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *_: Any
     ) -> None:
+        """Count the batch's loss, and a finished step's tokens."""
         self._loss = self._loss + outputs["loss"].detach()
         if trainer.global_step != self._last_step:
             self._steps += 1
@@ -37,6 +40,7 @@ class TrainingLog(StepCallback):
         super().on_train_batch_end(trainer, pl_module)
 
     def on_step(self, trainer: Trainer, module: LightningModule) -> None:
+        """Log the figures if they are due, and begin counting anew."""
         if not self._steps or not is_logged(trainer):
             return
         step = trainer.global_step
@@ -56,7 +60,9 @@ class TrainingLog(StepCallback):
         self._since = None if is_measured(trainer) else now
 
     def state_dict(self) -> dict[str, Any]:
+        """Give the loss that is not yet logged, for the checkpoint."""
         return {"loss": float(self._loss), "steps": self._steps}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Take that loss back from a checkpoint."""
         self._loss, self._steps = state_dict["loss"], state_dict["steps"]

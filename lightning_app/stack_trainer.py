@@ -3,33 +3,48 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from datamodules.probing.datamodule import stack_of
 from gramprobe.errors import UserError
+from gramprobe.models.devices import choose_device
 from gramprobe.probing.activations import Activations
 from gramprobe.probing.stack import Lane
 from gramprobe.probing.task import Task
 from gramprobe.probing.trainer import Trained
-from gramprobe.recipes.recipe import Config, recipe_from
+from gramprobe.recipes.recipe import Config, Recipe, recipe_from
 from gramprobe.storage.cache import cached_folder
+from lightning_app.slots import ONE_PROCESS
 from lightning_app.training.building import build
 from lightning_app.training.identity import run_settings
+
+
+def _own_device(recipe: Recipe) -> torch.device:
+    """Give the device that a recipe names, which is seldom any."""
+    if recipe.get("trainer.accelerator") or isinstance(recipe.get("trainer.devices"), list):
+        return build("fit", recipe).device
+    return choose_device()
+
+
+def _placement(asked: str | torch.device) -> dict[str, Any]:
+    """Give the keys of a recipe that trains in this process, on this one device."""
+    device = choose_device(asked)
+    card = {"trainer.devices": [device.index]} if device.type == "cuda" and device.index else {}
+    return {**ONE_PROCESS, "trainer.accelerator": device.type, **card}
 
 
 class StackTrainer:
     """Trains probes by the `probe/neurons` recipe, with a function's `config` applied over it."""
 
     def __init__(self, config: Config = None, device: str | None = None) -> None:
-        self._cli = build("fit", recipe_from(config, "probe/neurons"))
+        """Check the recipe, and place it on `device` or else on the recipe's own."""
+        recipe = recipe_from(config, "probe/neurons")
+        self._cli = build("fit", recipe.changed(_placement(device or _own_device(recipe))))
         self.seeds = list(self._cli.datamodule.seeds)
         self.settings = run_settings(self._cli.resolved)
-        kind, _, index = (device or "").partition(":")
-        self._placement = (
-            {"accelerator": kind, "devices": [int(index)] if index else 1} if kind else {}
-        )
         if len(self.seeds) < 2:
             raise UserError(
                 "The analysis needs at least 2 probe seeds: they give an overlap's ceiling."
@@ -39,6 +54,7 @@ class StackTrainer:
         """Train a probe for each lane, or read the result from the cache."""
 
         def fill(folder: Path) -> None:
+            """Train the stack, and store it in the cache's folder."""
             np.savez(folder / "probes.npz", **vars(self._fit(task, models, lanes)))
 
         probes = [
@@ -60,7 +76,6 @@ class StackTrainer:
             enable_checkpointing=False,
             enable_progress_bar=False,
             limit_val_batches=0,
-            **self._placement,
         )
         trainer.fit(module, datamodule=data)
         if not module.weight.isfinite().all():
@@ -68,6 +83,7 @@ class StackTrainer:
 
         @torch.no_grad()
         def guesses(split: str) -> np.ndarray:
+            """Give every probe's guess for each item of a split."""
             none = torch.zeros((*module.bias.shape[:2], 0), dtype=torch.int64)
             parts = [module(batch.features).argmax(2) for batch in stack.batches(split, 64)]
             return torch.cat([none, *parts], 2).numpy().astype(np.int16)

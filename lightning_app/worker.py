@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import sys
 import traceback
 from pathlib import Path
@@ -17,6 +18,7 @@ from lightning_app.process import as_program, own_the_process
 def main(order: Path, answer: Path) -> None:
     """Read the job that the calling process wrote, and write its result or its error."""
     own_the_process()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The caller passes it on, as a request to stop.
     is_further_rank = "GRAMPROBE_WORKER" in os.environ  # DDP runs this command again.
     os.environ["GRAMPROBE_WORKER"] = "1"
     job, settings, invocation = pickle.loads(order.read_bytes())
@@ -26,6 +28,8 @@ def main(order: Path, answer: Path) -> None:
             outcome = run_job(job, settings)
         except (UserError, OSError, MemoryError) as error:
             outcome = UserError(str(error)) if isinstance(error, UserError) else error
+        except KeyboardInterrupt:  # Training takes the signal itself, to save first.
+            outcome = KeyboardInterrupt()
         except Exception:
             outcome = RuntimeError(f"gramprobe's {job} failed:\n{traceback.format_exc()}")
     if is_further_rank:

@@ -16,7 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gramprobe.lifetime import PARENT
+from gramprobe.lifetime import stopping_children
 from gramprobe.messages import caution, shows_progress
 from gramprobe.results.about import INVOCATION
 from gramprobe.results.result import Result
@@ -31,7 +31,7 @@ def carry_out(job: str, settings: Any) -> Result:
     """Return what `run(settings)` of `lightning_app/jobs/JOB.py` returns, or raise what it raises."""
     if runner := RUNNER.get():
         return runner(job, settings)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         order, answer = Path(folder) / "order", Path(folder) / "answer"
         order.write_bytes(pickle.dumps((job, settings, INVOCATION.get())))
         status, last_words = _run_worker(order, answer)
@@ -46,7 +46,8 @@ def carry_out(job: str, settings: Any) -> Result:
 
 
 def _run_worker(order: Path, answer: Path) -> tuple[int, str]:
-    environment = {**os.environ, PARENT: str(os.getpid())}
+    """Run the worker to its end, and return its status and the last that it wrote."""
+    environment = dict(os.environ)
     if paths := os.environ.get("PYTHONPATH"):
         environment["PYTHONPATH"] = os.pathsep.join([str(CONFIGS.parent), paths])
     command = [sys.executable, "-P", "-m", "lightning_app.worker", str(order), str(answer)]
@@ -56,23 +57,21 @@ def _run_worker(order: Path, answer: Path) -> tuple[int, str]:
     with (
         log.open("wb") as written,
         log.open(encoding="utf-8", errors="replace", newline="") as read,
+        stopping_children() as children,
     ):
-        worker = subprocess.Popen(command, env=environment, stdout=written, stderr=written)
-        try:
-            while True:
-                ended = _has_ended(worker)
-                if chunk := read.read():
-                    said.append(chunk)
-                    if shows_progress():
-                        print(chunk, end="", file=sys.stderr, flush=True)
-                if ended:
-                    return worker.returncode, "".join(said)[-4000:]
-        finally:
-            worker.terminate()  # After an interrupt, the runs save before they end.
-            worker.wait()
+        worker = children.start(command, environment, written)
+        while True:
+            ended = _has_ended(worker)
+            if chunk := read.read():
+                said.append(chunk)
+                if shows_progress():
+                    print(chunk, end="", file=sys.stderr, flush=True)
+            if ended:
+                return worker.returncode, "".join(said)[-4000:]
 
 
 def _has_ended(worker: "subprocess.Popen[bytes]") -> bool:
+    """Wait a moment for the worker, and tell whether it has ended."""
     try:
         worker.wait(0.2)
     except subprocess.TimeoutExpired:

@@ -58,6 +58,7 @@ def opened(model: Model, device: str | None, head: bool = True) -> Iterator["Lan
 
     Without `head`, a model that can give only hidden states will do.
     """
+    from gramprobe.models.devices import choose_device
     from gramprobe.models.language_model import LanguageModel
     from gramprobe.models.loading import adopt, load_encoder, load_model
 
@@ -75,7 +76,7 @@ def opened(model: Model, device: str | None, head: bool = True) -> Iterator["Lan
     network, place = ready.network, ready.network.device
     modes = {module: module.training for module in network.modules()}
     try:
-        network.eval().to(device or place)
+        network.eval().to(choose_device(device or place))
         yield replace(ready, name=name_of(model))
     finally:
         network.to(place)

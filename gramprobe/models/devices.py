@@ -1,34 +1,87 @@
-"""Refuse a GPU that can't do what is asked, with the remedy."""
+"""Choose the device for all work, and refuse one that can't do it, with the remedy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib.util import find_spec
 
 import torch
 
 from gramprobe.errors import UserError
 
-_BFLOAT16_FROM = 8  # Ampere. Older cards only emulate it, slowly.
+_AMPERE = 8  # Older cards only emulate bfloat16, and Triton doesn't support them.
+_RELEASE_WITH_CU126 = "2.13.0"  # That build is to end, so a later release may not have it.
+_CHOSEN: ContextVar[torch.device | None] = ContextVar("device", default=None)
 
 
-def require_usable(device: torch.device, precision: str = "32-true") -> None:
+def choose_device(asked: str | torch.device | None = None) -> torch.device:
+    """Give the device that is asked for, once it is known to work.
+
+    None and `auto` mean a CUDA card if there is one, and else the CPU. Apple's GPU is used only
+    when it is asked for, as `mps` or `gpu`.
+    """
+    if asked in (None, "", "auto"):
+        asked = _CHOSEN.get() or ("cuda" if torch.cuda.is_available() else "cpu")
+    elif asked == "gpu":
+        asked = "mps" if torch.backends.mps.is_available() else "cuda"
+    try:
+        device = torch.device(asked)  # type: ignore[arg-type]
+    except RuntimeError:
+        raise UserError(f"Cannot use the device {asked}. Give cpu, cuda, cuda:N or mps.") from None
+    if not _is_present(device):
+        raise UserError(
+            f"Cannot use the device {asked}: this machine, or this build of PyTorch, doesn't have it."
+        )
+    require_usable(device)
+    return device
+
+
+@contextmanager
+def working_on(device: torch.device) -> Iterator[None]:
+    """Within the block, a model that is opened with no device goes to this one."""
+    token = _CHOSEN.set(device)
+    try:
+        yield
+    finally:
+        _CHOSEN.reset(token)
+
+
+def _is_present(device: torch.device) -> bool:
+    """Tell whether PyTorch finds the device here."""
+    if device.type == "cuda":
+        return torch.cuda.is_available() and (device.index or 0) < torch.cuda.device_count()
+    return device.type != "mps" or torch.backends.mps.is_available()
+
+
+def require_usable(
+    device: torch.device, precision: str = "32-true", compiled: bool = False
+) -> None:
+    """Refuse a CUDA card that lacks kernels, the precision or a compiler. It runs nothing on it."""
     if device.type != "cuda" or torch.version.hip:
         return
     name = torch.cuda.get_device_name(device)
     major, minor = torch.cuda.get_device_capability(device)
     built = torch.cuda.get_arch_list()
     if built and not any(_runs_on(architecture, major, minor) for architecture in built):
-        build, release = (
-            "cu126" if major < _BFLOAT16_FROM else "cu130",
-            torch.__version__.split("+")[0],
-        )
+        own = torch.__version__.split("+")[0]
+        build, release = ("cu126", _RELEASE_WITH_CU126) if major < _AMPERE else ("cu130", own)
         raise UserError(
             f"This PyTorch build has no kernels for the {name} (sm_{major}{minor}); it has "
             f"{', '.join(built)}. Install one that has:\n  pip install --force-reinstall "
             f"torch=={release} --index-url https://download.pytorch.org/whl/{build}"
         )
-    if precision.startswith("bf16") and major < _BFLOAT16_FROM:
+    if precision.startswith("bf16") and major < _AMPERE:
         raise UserError(f"The {name} has no bfloat16. Give --trainer.precision=16-mixed.")
+    if compiled and (major < _AMPERE or not find_spec("triton")):
+        why = f"doesn't support the {name}" if major < _AMPERE else "is not installed"
+        raise UserError(f"model.compiled needs Triton, which {why}. Give --model.compiled=false.")
 
 
 def _runs_on(architecture: str, major: int, minor: int) -> bool:
-    """Machine code serves later cards of its own generation, and PTX all later cards."""
+    """Tell whether a card runs code built for an architecture such as `sm_70` or `compute_90`.
+
+    Machine code serves later cards of its own generation, and PTX all later cards.
+    """
     kind, _, number = architecture.partition("_")
     built = divmod(int(number.rstrip("af")), 10)
     return built <= (major, minor) and (kind == "compute" or built[0] == major)

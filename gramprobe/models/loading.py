@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoModel
 from gramprobe.errors import UserError
 from gramprobe.messages import caution
 from gramprobe.models.checkpoint_files import checkpoints_in, read_checkpoint
-from gramprobe.models.devices import require_usable
+from gramprobe.models.devices import choose_device
 from gramprobe.models.hub_errors import first_line, hub_trouble
 from gramprobe.models.language_model import FACTS_FILE, LanguageModel
 from gramprobe.models.linear import with_fast_linear_layers
@@ -63,7 +63,7 @@ def load_for_probing(name: str | Path, device: str | None = None) -> LanguageMod
 def _load(name: str | Path, device: str | None, head: bool) -> LanguageModel:
     """Find out what kind of thing a name stands for, open it, and put it on the device."""
     transformers.logging.disable_progress_bar()
-    path = Path(name).expanduser()
+    path, place = Path(name).expanduser(), choose_device(device)
     if path.is_file():
         model = _from_checkpoint(path)
     elif (path / "model" / "config.json").exists():
@@ -78,11 +78,9 @@ def _load(name: str | Path, device: str | None, head: bool) -> LanguageModel:
     else:
         model = _from_pretrained(str(path) if path.exists() else str(name), head)
     try:
-        place = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        require_usable(place)
         model.network.eval().to(place)
     except (RuntimeError, AssertionError) as error:
-        raise UserError(f"Cannot use the device {device}: {error}") from None
+        raise UserError(f"Cannot use the device {place}: {error}") from None
     return _readable(replace(model, name=str(name)))
 
 

@@ -1,7 +1,8 @@
 """How a decoded sequence compares with the gold tree, and the measures over many of them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -31,6 +32,13 @@ def sentence_outcomes(decoded: Sequence[str], gold: Parse) -> list[float]:
         Levenshtein.distance(decoded, wanted) / len(wanted),
         len(ours) + len(theirs),
     ]
+
+
+def outcome_items(gold: Mapping[int, Parse], outcomes: np.ndarray) -> Iterator[dict[str, Any]]:
+    """Give a row of `items.csv` for each sentence, from its number, its tree and its outcomes."""
+    for (item, parse), own in zip(gold.items(), outcomes.tolist(), strict=True):
+        sentence = {"item": item, "text": " ".join(parse.words), "words": len(parse.words)}
+        yield sentence | dict(zip(OUTCOMES, own, strict=True))
 
 
 def _ratio(outcomes: np.ndarray, measure: str) -> tuple[np.ndarray, np.ndarray]:

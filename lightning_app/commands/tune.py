@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the keys to vary (default: the shipped space for the model)",
     )
     add("--trials", type=shared.positive, default=150, help="in all (default: %(default)s)")
-    add("--storage", metavar="URL", help="a database (default: SQLite, in OUT/optuna.db)")
+    add("--storage", metavar="URL", help="a database (default: the file OUT/optuna.journal)")
     add(
         "--name",
         default="gramprobe",

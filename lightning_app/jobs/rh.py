@@ -25,10 +25,11 @@ def run(order: GridOrder) -> Result:
 
 
 def _swept_layers(order: GridOrder) -> list[int]:
+    """List the layers to sweep, and refuse one that the encoder lacks."""
     if order.layers is None:
         return []
     data = build("fit", order.recipe.changed({"data.sources": "bert"})).datamodule
-    count = layer_count(load_encoder(data.model))
+    count = layer_count(load_encoder(data.model, "cpu"))
     if not set(order.layers) <= set(range(count)):
         raise UserError(f"--layers: the encoder has layers 0 to {count - 1}.")
     return sorted(set(order.layers or range(count)))

@@ -1,24 +1,29 @@
 """One cell of the grid: train a probe on some sources, then test and attack it."""
 
 import io
+from collections.abc import Iterator
 from contextlib import redirect_stderr
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from gramprobe.errors import UserError
 from gramprobe.models.checkpoint_files import best_path, checkpoints_in, read_checkpoint
 from gramprobe.recipes.recipe import Recipe
 from gramprobe.results.files import Row, read_results
+from gramprobe.results.items import ITEMS, read_items
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.formats import read_json
-from gramprobe.syntax.tree_scores import MEASURES
+from gramprobe.storage.seals import is_sealed
+from gramprobe.syntax.tree_scores import MEASURES, OUTCOMES
+from lightning_app.slots import ONE_PROCESS
 from lightning_app.stages import stage
 from lightning_app.training.building import build
 from lightning_app.training.run import execute
 
 _CHOSEN = "chosen.json"
+_TABLES = ("results.csv", ITEMS)
 _SCORES_ONLY = {"trainer.callbacks": [{"class_path": "callbacks.TreeScores"}]}
 
 
@@ -33,29 +38,57 @@ class Ablation:
 
     @property
     def name(self) -> str:
+        """The name of the cell's folder and log."""
         return self.sources if self.layer is None else f"{self.sources}-layer-{self.layer}"
 
     @property
     def folder(self) -> Path:
+        """The cell's run folder."""
         return self.out / "runs" / self.name
 
     @property
     def recipe(self) -> Recipe:
         """The recipe that trains this cell's probe."""
         own = {"data.sources": self.sources, "data.layer": self.layer}
-        alone = {"trainer.devices": 1, "trainer.enable_progress_bar": False}
+        alone = {**ONE_PROCESS, "trainer.enable_progress_bar": False}
         return self.shared.given(own | alone).named(self.name, self.folder)
 
     @property
-    def is_done(self) -> bool:
+    def was_tested(self) -> bool:
+        """Whether the cell was once finished, whatever has become of its results."""
         return (self.folder / "test" / _CHOSEN).exists()
 
+    @property
+    def is_done(self) -> bool:
+        """Whether the cell has its results and items, just as they were written."""
+        try:
+            return all(is_sealed(self._tested(name), _TABLES) for name in self._chosen().values())
+        except (FileNotFoundError, UserError):
+            return False
+
+    def with_own_files(self) -> "Ablation":
+        """Give a trained cell the encoders and vectors that it had, which a later call needn't name."""
+        trained = Recipe.load([str(self.folder / "config.yaml")])
+        files = {
+            key: trained.get(key) for key in ("data.model", "data.tiny_model", "data.word2vec")
+        }
+        return replace(self, shared=self.shared.given(files))
+
+    def _tested(self, checkpoint: str) -> Path:
+        """Give the folder of a checkpoint's test."""
+        return self.folder / "test" / checkpoint
+
     def _chosen(self) -> dict[str, str]:
+        """Read which checkpoint was tested for each measure."""
         return dict(read_json(self.folder / "test" / _CHOSEN))
 
     def _choose(self) -> dict[str, str]:
-        """For each measure, the checkpoint to test: one name for measures that share an epoch."""
+        """Name the checkpoint to test for each measure, with one name for those that share an epoch."""
         saved = checkpoints_in(self.folder)
+        if not saved:
+            raise UserError(
+                f"{self.folder} has no checkpoint left to test. Delete it to train again."
+            )
         by_step: dict[int, str] = {}
         chosen = {}
         for measure in MEASURES:
@@ -79,28 +112,45 @@ class Ablation:
                 execute(test)
             write_json(self.folder / "test" / _CHOSEN, chosen)
 
+    @property
+    def _place(self) -> Row:
+        """The columns that set a sweep's rows apart."""
+        return {} if self.layer is None else {"task": "layers", "layer": self.layer}
+
     def rows(self) -> list[Row]:
-        """Each measure at its own best epoch, and then the attacks beside their unattacked scores."""
+        """Give each measure at its own best epoch, and the attacks beside their unattacked scores."""
         chosen = self._chosen()
-        tested = {
-            n: read_results(self.folder / "test" / n / "results.csv") for n in set(chosen.values())
-        }
-        place: dict[str, Any] = (
-            {} if self.layer is None else {"task": "layers", "layer": self.layer}
-        )
+        tested = {n: read_results(self._tested(n) / "results.csv") for n in set(chosen.values())}
         rows = [
-            {**row, **place}
+            row | self._place
             for measure, name in chosen.items()
             for row in tested[name]
             if (row["task"], row["metric"]) == ("test", measure)
         ]
         if self.layer is None:
-            attacks = tested[chosen["integrity"]]
-            rows += [
-                {**r, "task": "test/unattacked"} if r["task"] == "test" else r for r in attacks
-            ]
+            rows += map(_as_attacked, tested[chosen["integrity"]])
         return rows
 
-    def outcomes(self, measure: str) -> np.ndarray:
-        file = self.folder / "test" / self._chosen()[measure] / "sentences.csv"
-        return np.loadtxt(file, delimiter=",", skiprows=1, ndmin=2)
+    def items(self) -> Iterator[Row]:
+        """Give each test sentence under every step and task that `rows` has a figure for."""
+        chosen = self._chosen()
+        for name in dict.fromkeys(chosen.values()):
+            items = read_items(self._tested(name)).to_dict("records")
+            plain = [item for item in items if item["task"] == "test"]
+            yield from (item | self._place for item in plain)
+            if name == chosen["integrity"] and self.layer is None:
+                yield from map(_as_attacked, items)
+
+    def outcomes(self) -> dict[str, np.ndarray]:
+        """For each measure, give the test sentences' outcomes at its best epoch."""
+        chosen = self._chosen()
+        read = {name: read_items(self._tested(name)) for name in set(chosen.values())}
+        return {
+            measure: read[name].query("task == 'test'")[list(OUTCOMES)].to_numpy(float)
+            for measure, name in chosen.items()
+        }
+
+
+def _as_attacked(row: Row) -> Row:
+    """Rename the plain test of the attacked epoch, which may not be a measure's best."""
+    return {**row, "task": "test/unattacked"} if row["task"] == "test" else row

@@ -7,40 +7,53 @@ import numpy as np
 
 from datamodules.parsing.batches import TreeSet
 from gramprobe.results.files import Row
-from gramprobe.syntax.tree_scores import MEASURES, difference, estimate, sentence_outcomes
-from gramprobe.treebanks.parse import Phrase
+from gramprobe.syntax.tree_scores import (
+    MEASURES,
+    difference,
+    estimate,
+    outcome_items,
+    sentence_outcomes,
+)
+from gramprobe.treebanks.parse import Parse, Phrase
 from lightning_app.rh.ablation import Ablation
 
 RIGHT_BRANCHING = "right-branching"
+_NEED_LABELS = ("labelled_em", "levenshtein")
 
 
-def right_branching_rows(trees: TreeSet) -> Iterator[Row]:
-    """They have no labels, so only the unlabelled measures apply."""
-    outcomes = []
-    for gold in (trees.parses[number] for number in trees.numbers["te"]):
-        words = len(gold.words)
-        tree = replace(gold, phrases=[Phrase(start, words, "X") for start in range(words - 1)])
-        outcomes.append(sentence_outcomes(tree.symbols(), gold))
-    for measure in ("integrity", "unlabelled_em", "bracket_f1"):
-        score = estimate(np.array(outcomes, float), measure)
-        yield {"model": RIGHT_BRANCHING, "task": "test", "metric": measure, **asdict(score)}
+def right_branching_tables(trees: TreeSet) -> tuple[list[Row], list[Row]]:
+    """Score right-branching trees on the unlabelled measures, and return the rows and the items."""
+    gold = {at: trees.parses[number] for at, number in enumerate(trees.numbers["te"], 1)}
+    outcomes = np.array([sentence_outcomes(_right_branching(g), g) for g in gold.values()], float)
+    place = {"model": RIGHT_BRANCHING, "task": "test"}
+    rows = [
+        {**place, "metric": measure, **asdict(estimate(outcomes, measure))}
+        for measure in MEASURES
+        if measure not in _NEED_LABELS
+    ]
+    unscored = dict.fromkeys(_NEED_LABELS)
+    return rows, [{**place, **item, **unscored} for item in outcome_items(gold, outcomes)]
+
+
+def _right_branching(gold: Parse) -> list[str]:
+    """Give the symbols of the right-branching tree over a sentence's words."""
+    words = len(gold.words)
+    return replace(
+        gold, phrases=[Phrase(start, words, "X") for start in range(words - 1)]
+    ).symbols()
 
 
 def margin_rows(ablations: Mapping[str, Ablation]) -> Iterator[Row]:
-    """What a source adds, paired on the test sentences: BERT over an untrained one, and each
-    combination over itself without one of its sources."""
-    for name, ablation in ablations.items():
+    """Give what each source adds, paired on the test sentences.
+
+    That is BERT over an untrained one, and each combination over itself without one of its sources.
+    """
+    outcomes = {name: ablation.outcomes() for name, ablation in ablations.items()}
+    for name, own in outcomes.items():
         parts = name.split("+")
         without = ["+".join(part for part in parts if part != left_out) for left_out in parts]
         for other in [*without, *["untrained"] * (name == "bert")]:
-            for measure in MEASURES if other in ablations else ():
-                margin = difference(
-                    ablation.outcomes(measure), ablations[other].outcomes(measure), measure
-                )
-                yield {
-                    "model": name,
-                    "other": other,
-                    "task": "margin",
-                    "metric": measure,
-                    **asdict(margin),
-                }
+            for measure in MEASURES if other in outcomes else ():
+                margin = difference(own[measure], outcomes[other][measure], measure)
+                place = {"model": name, "other": other, "task": "margin"}
+                yield {**place, "metric": measure, **asdict(margin)}

@@ -2,23 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gramprobe.messages import announce
+from gramprobe.models.devices import working_on
 from gramprobe.results.about import about_row, write_about
-from gramprobe.results.files import Row, write_results
+from gramprobe.results.files import Row
+from gramprobe.results.finished import finish
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.formats import FORMATS
 from gramprobe.storage.manifest import MANIFEST, read_manifest, require_same, sole_writer
 from gramprobe.syntax.sources import Sources
 from gramprobe.workers import available_cores
 from lightning_app.rh.ablation import Ablation
-from lightning_app.rh.controls import margin_rows, right_branching_rows
+from lightning_app.rh.controls import margin_rows, right_branching_tables
 from lightning_app.rh.workers import carry_out
-from lightning_app.slots import share_out, trains_on_gpus
+from lightning_app.slots import slots_for
 from lightning_app.stages import stage
 from lightning_app.training.building import build
 from lightning_app.training.identity import completed, run_settings, sibling_group
+
+if TYPE_CHECKING:
+    from lightning_app.training.cli import RunCLI
 
 _MOST_CPU_JOBS = 8
 
@@ -26,9 +31,11 @@ _MOST_CPU_JOBS = 8
 def run_grid(ablations: Sequence[Ablation], devices: int | None, notes: list[str]) -> None:
     """Run the cells, and write their results with those that the folder had finished before."""
     out, first = ablations[0].out, build("fit", ablations[0].recipe)
+    slots_for(first, devices, 1, 1)  # An unfit card is refused before the slow part.
     trees = first.datamodule.collection
-    stored = read_manifest(out, "rh") or {}
-    with sole_writer(out):
+    read_manifest(out, "rh")  # And so is a wrong folder.
+    with sole_writer(out), working_on(first.device):
+        stored = read_manifest(out, "rh") or {}
         with stage(out, "features"):
             inputs, data_notes = _prepare(ablations, trees)
         shared_recipe = ablations[0].shared.changed({"data.sources": "rh"})
@@ -48,26 +55,47 @@ def run_grid(ablations: Sequence[Ablation], devices: int | None, notes: list[str
         }
         write_json(out / MANIFEST, manifest)
 
-        pending = [ablation for ablation in ablations if not ablation.is_done]
-        jobs = min(available_cores(), _MOST_CPU_JOBS)
-        carry_out(pending, share_out(devices, len(pending) or 1, trains_on_gpus(first), jobs))
+        done, tested_now = _finish_cells(ablations, list(cells), first, devices)
 
-        known = [replace(ablations[0], sources=sources, layer=layer) for sources, layer in cells]
-        done = [ablation for ablation in known if ablation.is_done]
         shared = {"decoder": first.model.hparams["decoder"], "synthetic": trees.synthetic}
-        rows: list[Row] = [row for ablation in done for row in ablation.rows()]
-        rows += right_branching_rows(first.datamodule.trees)
-        rows += margin_rows(
-            {ablation.name: ablation for ablation in done if ablation.layer is None}
-        )
+        rows, items = _tables(done, first.datamodule.trees)
         rows = [row | shared for row in rows]
-        write_results(out / "results.csv", rows)
         about = [about_row("note", note) for note in [*notes, *manifest["notes"]]]
         write_about(out, manifest["inputs"].items(), manifest["seeds"], about)
-        if pending and first.options.wandb.mode != "disabled":
+        finish(out, rows, [item | shared for item in items])
+        if tested_now and first.options.wandb.mode != "disabled":
             from lightning_app.workspace.analysis_runs import log_table
 
             log_table(rows, first.options.wandb, out, "rh-grid", sibling_group(first.identity()))
+
+
+def _finish_cells(
+    asked: Sequence[Ablation], cells: Sequence[Any], first: "RunCLI", devices: int | None
+) -> tuple[list[Ablation], bool]:
+    """Finish the cells asked for, and test again any earlier one whose tables aren't whole.
+
+    Returns all of these, and whether any work was left.
+    """
+    known, pending = [], []
+    for sources, layer in cells:
+        cell = replace(asked[0], sources=sources, layer=layer)
+        if cell in asked or cell.was_tested:
+            known.append(cell)
+            if not cell.is_done:
+                if cell.was_tested:
+                    announce(f"The results of {cell.name} are incomplete. Testing it again.")
+                pending.append(cell if cell in asked else cell.with_own_files())
+    jobs = min(available_cores(), _MOST_CPU_JOBS)
+    carry_out(pending, slots_for(first, devices, len(pending) or 1, jobs))
+    return known, bool(pending)
+
+
+def _tables(done: Sequence[Ablation], trees: Any) -> tuple[list[Row], list[Row]]:
+    """Gather the result rows and the items of the cells and of their controls."""
+    control_rows, control_items = right_branching_tables(trees)
+    margins = margin_rows({cell.name: cell for cell in done if cell.layer is None})
+    rows = [*(row for cell in done for row in cell.rows()), *control_rows, *margins]
+    return rows, [*(item for cell in done for item in cell.items()), *control_items]
 
 
 def _prepare(ablations: Sequence[Ablation], trees: Any) -> tuple[dict[str, str], list[str]]:

@@ -16,7 +16,7 @@ from gramprobe.storage.formats import FORMATS
 from gramprobe.storage.hashing import file_hash, value_hash
 from gramprobe.storage.manifest import FURTHER, MANIFEST, read_manifest, require_same, sole_writer
 from gramprobe.storage.seals import is_sealed, seal
-from lightning_app.slots import share_out, trains_on_gpus
+from lightning_app.slots import slots_for
 from lightning_app.stages import has_inputs, is_current, mark_current, stage
 from lightning_app.study import analyses
 from lightning_app.study.design import ARMS, Run, Study
@@ -33,13 +33,12 @@ _DRAWN = ("../report.html",)
 def conduct(study: Study, plan_only: bool = False) -> None:
     """Check the whole study and show its plan. Then train, analyse and report what is left to do."""
     out, runs = study.out, study.runs
-    data = runs[0].cli.datamodule
+    slots = slots_for(runs[0].cli, study.devices, len(runs), len(ARMS))
+    data, device = runs[0].cli.datamodule, runs[0].cli.device.type
     for run in runs:
         run.cli.datamodule.check()
     measures = study.prepared_measures()
     tasks = collect_tasks(data.treebank, [*PAPER_TASKS, study.category], encoding=data.encoding)
-    on_gpus = trains_on_gpus(runs[0].cli)
-    slots = share_out(study.devices, len(runs), on_gpus, len(ARMS))
     read_manifest(out, "study")
     announce_plan(runs, slots, tasks, out)
     if plan_only:
@@ -50,7 +49,6 @@ def conduct(study: Study, plan_only: bool = False) -> None:
             for run in runs:
                 _require_own(run)
         train_all(runs, slots, out)
-        device = "cuda" if on_gpus else "cpu"
         models = [[r.name, file_hash(r.folder / "model" / "model.safetensors")] for r in runs]
         scored = [models, study.pair_hashes, *study.fingerprints]
         analyses.score(study, measures, scored, device)

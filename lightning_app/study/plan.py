@@ -29,12 +29,14 @@ _REPORT_SECONDS = 30
 def announce_plan(
     runs: Sequence[Run], slots: Sequence[Slot], tasks: TaskCollection, out: Path
 ) -> None:
+    """Say on which device the study runs, what its stages are, and how long each may take."""
     model, data = runs[0].cli.model.hparams, runs[0].cli.datamodule
-    rate = _SHARE_OF_PEAK * _operations_a_second(bool(slots[0].gpus))
+    device = runs[0].cli.device
+    rate = _SHARE_OF_PEAK * _operations_a_second(device)
     tokens = _TOKENS_IN_A_SENTENCE[data.synthetic]
     body = 24 * model["layers"] * model["hidden_size"] ** 2 * tokens
     head = 2 * data.mask_rate * data.vocab_size * model["hidden_size"] * tokens
-    lanes = sum(len(slot.gpus) for slot in slots) or 1
+    lanes, where = _training_means(device, slots)
     overhead = _STEP_OVERHEAD_SECONDS / min(len(slots), available_cores())
     step = 3 * (body + head) * data.batch_size / (rate * lanes) + overhead
     steps_left = sum(r.steps - max(checkpoints_in(r.folder, rolling=True), default=0) for r in runs)
@@ -42,7 +44,6 @@ def announce_plan(
     probing = len(runs) * sentences * (5 * body / rate + _PROBE_SECONDS_A_SENTENCE)
     scoring = len(runs) * (data.held_out + 1000) * tokens * body / rate
     intervening = _CAUSAL_SECONDS + _CAUSAL_SENTENCES * body / rate
-    where = f"{lanes} GPUs" if slots[0].gpus else f"{available_cores()} cores"
     stages = {
         f"prepare {'the synthetic' if data.synthetic else 'the'} corpus": (
             0 if all(run.manifest for run in runs) else _preparation_seconds(data.corpus)
@@ -57,17 +58,29 @@ def announce_plan(
         "probe words, ablate and erase": _unless_done(out / "causal", steps_left, intervening),
         "write the report": _REPORT_SECONDS,
     }
-    announce(f"Plan for {out}:")
+    announce(f"Plan for {out}, on the device {device.type}:")
     for number, (what, seconds) in enumerate(stages.items(), 1):
         announce(f"  {number}. {what}: {_duration(seconds) if seconds else 'done'}")
     announce(f"Estimated time: {_duration(sum(stages.values()))}, give or take a half.")
 
 
+def _training_means(device: torch.device, slots: Sequence[Slot]) -> tuple[float, str]:
+    """Give how many times this process's arithmetic the slots have together, and name them."""
+    if device.type == "cpu":
+        cores = min(sum(slot.threads for slot in slots), available_cores())
+        return cores / torch.get_num_threads(), f"{cores} core{'s' * (cores > 1)}"
+    cards = sum(len(slot.gpus) for slot in slots) or 1
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    return cards, f"{cards} GPU{'s' * (cards > 1)} ({name})"
+
+
 def _unless_done(folder: Path, steps_left: int, seconds: float) -> float:
+    """Give a stage's seconds, or 0 if it has its results and no training is left."""
     return 0 if not steps_left and (folder / "results.csv").exists() else seconds
 
 
 def _preparation_seconds(corpus: Sequence[str]) -> float:
+    """Estimate the time to prepare the corpus, from the size of its files."""
     paths = {s.file.path for s in find_sources(corpus) if isinstance(s, FileSource)}
     packed = {".gz", ".bz2", ".xz", ".zip"}
     size = sum(
@@ -76,9 +89,10 @@ def _preparation_seconds(corpus: Sequence[str]) -> float:
     return 15 + size / (_PREPARED_BYTES_A_SECOND * min(available_cores(), 4))
 
 
-def _operations_a_second(on_gpu: bool) -> float:
-    size = 4096 if on_gpu else 768
-    matrix, fastest = torch.ones(size, size, device="cuda" if on_gpu else "cpu"), float("inf")
+def _operations_a_second(device: torch.device) -> float:
+    """Time a product of two matrices on the device."""
+    size = 768 if device.type == "cpu" else 4096
+    matrix, fastest = torch.ones(size, size, device=device), float("inf")
     for _ in range(6):
         started = perf_counter()
         (matrix @ matrix)[0, 0].item()
@@ -87,6 +101,7 @@ def _operations_a_second(on_gpu: bool) -> float:
 
 
 def _duration(seconds: float) -> str:
+    """Put a time into rough words."""
     if seconds < 60:
         return "under a minute"
     return f"about {seconds / 60:.0f} min" if seconds < 7200 else f"about {seconds / 3600:,.0f} h"

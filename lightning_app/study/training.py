@@ -1,7 +1,6 @@
 """Train the runs side by side, each as its own `lightning fit` process."""
 
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -11,13 +10,14 @@ from time import sleep
 from tqdm import tqdm
 
 from gramprobe.errors import UserError
-from gramprobe.lifetime import PARENT
+from gramprobe.lifetime import Children, stopping_children
 from gramprobe.messages import announce
 from gramprobe.storage.atomic import write_text
 from lightning_app.slots import Slot
 from lightning_app.stages import StageFailed, failure_message, log_path
 from lightning_app.study.design import Run
 from lightning_app.training.building import build
+from lightning_app.training.cluster import without_launcher
 
 
 def train_all(runs: Sequence[Run], slots: Sequence[Slot], out: Path) -> None:
@@ -36,41 +36,32 @@ def train_all(runs: Sequence[Run], slots: Sequence[Slot], out: Path) -> None:
         maxinterval=120,
         smoothing=0.05,
     )
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
+    with stopping_children() as children, bar:
         while waiting or running:
             while waiting and free:
                 run, slot = waiting.pop(0), free.pop(0)
-                running[_start(run, slot, out)] = run, slot
-            sleep(1)
+                running[_start(children, run, slot, out)] = run, slot
+            sleep(0.25)
             bar.update(max(sum(map(_logged_step, runs)) - bar.n, 0))
             for process in [process for process in running if process.poll() is not None]:
                 run, slot = running.pop(process)
                 _require_success(run, process.returncode, out)
                 free.append(slot)
-    finally:
-        bar.close()
-        for process in running:
-            process.terminate()
-        for process in running:
-            process.wait()
-        signal.signal(signal.SIGTERM, before)
 
 
-def _start(run: Run, slot: Slot, out: Path) -> subprocess.Popen[bytes]:
+def _start(children: Children, run: Run, slot: Slot, out: Path) -> subprocess.Popen[bytes]:
     """Start `lightning fit` on the run's resolved config, in its share of the machine."""
-    environment = {**os.environ, "OMP_NUM_THREADS": str(slot.threads), PARENT: str(os.getpid())}
-    if slot.gpus:
-        environment["CUDA_VISIBLE_DEVICES"] = ",".join(slot.gpus)
     config = out / "configs" / f"{run.name}.yaml"
-    placed = run.recipe.changed({"trainer.devices": len(slot.gpus) or 1})
+    share = {"accelerator": run.cli.device.type, "devices": len(slot.gpus) or 1, "num_nodes": 1}
+    placed = run.recipe.changed({"trainer": share})
     write_text(config, build("fit", placed).resolved)
     command = [sys.executable, "-m", "lightning_app", "fit", "--config", str(config)]
     with log_path(out, f"train-{run.name}").open("ab") as log:
-        return subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+        return children.start(command, without_launcher(os.environ) | slot.variables, log)
 
 
 def _require_success(run: Run, status: int, out: Path) -> None:
+    """Raise the failure of a run that ended with this status, with its cause and its log."""
     if not status:
         return
     name = f"train-{run.name}"
@@ -82,6 +73,7 @@ def _require_success(run: Run, status: int, out: Path) -> None:
 
 
 def _logged_step(run: Run) -> int:
+    """Read the last step in the run's `metrics.csv`, or 0 if there is none yet."""
     try:
         with (run.folder / "metrics.csv").open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - 300, 0))

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import torch
 import yaml
 from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
@@ -18,10 +19,14 @@ from callbacks.measure import Measure
 from callbacks.progress import Progress
 from gramprobe.errors import UserError
 from gramprobe.measures.specs import Spec
+from gramprobe.models.devices import working_on
 from gramprobe.recipes.merging import INHERITED
 from gramprobe.recipes.recipe import Recipe
+from lightning_app.training.cluster import forget_guessed_rank
 from lightning_app.training.identity import run_identity
+from lightning_app.training.placement import Placement
 from lightning_app.training.tracking import Tracking
+from lightning_app.training.trainer import RunTrainer
 
 _SHORTCUTS = """--config takes a file or a shipped recipe, such as pretrain/broken. Shortcuts:
 --recipe demo|tiny|tiny-modern|paper, --corpus PATH..., --treebank PATH, --steps N, --devices N,
@@ -35,10 +40,13 @@ class RunCLI(LightningCLI):
     Attributes:
         options: The recipe's values, with each class made.
         measures: The entries of the recipe's `measures`.
+        placement: The run's devices and cluster.
         resolved: The whole config as YAML, which `lightning fit --config` takes.
     """
 
     def __init__(self, command: str, recipe: Recipe, questions: Sequence[str] = ()) -> None:
+        """Check the recipe for this subcommand, and make its classes."""
+        forget_guessed_rank()
         self.recipe, self._command, self._questions = recipe, command, questions
         # The parser would make a user's class itself, and knows no file as a class_path.
         self.measures: list[Spec] = recipe.get("measures") or []
@@ -92,11 +100,27 @@ class RunCLI(LightningCLI):
             if not hasattr(self.datamodule, "materials"):
                 raise UserError("`measures` are taken of a language model, in pre-training.")
             self.resolved += yaml.safe_dump({"measures": self.measures}, allow_unicode=True)
-        self.callbacks = _with_measures(as_list(self.options.trainer.callbacks), self.measures)
+        trainer, compiled = self.options.trainer, bool(self.model.hparams.get("compiled"))
+        self.callbacks = _with_measures(as_list(trainer.callbacks), self.measures)
+        self.placement = Placement(
+            trainer, as_list(trainer.plugins), compiled and self._command == "fit"
+        )
 
     def identity(self) -> dict[str, Any]:
         """Say what makes this run the run that it is. Asking prepares its data."""
-        return run_identity(self.resolved, self.model, self.datamodule)
+        with working_on(self.device):
+            return run_identity(self.resolved, self.model, self.datamodule)
+
+    @property
+    def device(self) -> torch.device:
+        """The device on which the run trains, and on which its data and measures open models."""
+        return self.placement.device
+
+    def instantiate_trainer(self, **changes: Any) -> Trainer:
+        """Make the recipe's Trainer with these changes, where its placement puts it."""
+        plugins = changes.pop("plugins", self.placement.plugins)
+        self.trainer_class = RunTrainer
+        return super().instantiate_trainer(**(self.placement.arguments(plugins) | changes))
 
     def trainer_with(self, loggers: list[Any], first_callback: Any) -> Trainer:
         """Make the recipe's Trainer, with our logs, progress bar and checkpoint files."""
@@ -146,6 +170,7 @@ def _settled(node: Any) -> Any:
 
 
 def _takes(class_path: str, argument: str) -> bool:
+    """Tell whether the class's constructor takes this argument."""
     module, _, name = class_path.rpartition(".")
     try:
         parameters = inspect.signature(getattr(import_module(module), name)).parameters

@@ -11,11 +11,13 @@ _EXPECTED = (
     ".*resuming from a checkpoint that ended before the epoch ended",  # Batches follow the step.
     ".*It is recommended to use `self.log.*sync_dist",  # Each rank reads all held-out text.
     ".*overridden `on_before_batch_transfer` in `LightningModule`",  # Whose own is used.
+    ".*The `srun` command is available",  # We choose the cluster's environment ourselves.
     ".*isinstance.treespec, LeafSpec.*",
 )
 
 
 def quiet_libraries() -> None:
+    """Import the libraries, and turn off their bars and the warnings that we expect."""
     import datasets
     import lightning  # noqa: F401  It sets its log level on import.
     import transformers

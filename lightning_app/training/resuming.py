@@ -9,7 +9,10 @@ from gramprobe.storage.atomic import remove_abandoned
 
 
 def last_whole_checkpoint(run: Path) -> tuple[int, Path] | tuple[None, None]:
-    """A damaged one is passed over, and written again when its step comes. Step 0 is a fresh start."""
+    """Give the step and file of the last undamaged checkpoint after step 0, if there is one.
+
+    A damaged one is written again when its step comes.
+    """
     for step, file in reversed(checkpoints_in(run, rolling=True).items()):
         if step and _is_whole(file):
             return step, file
@@ -19,6 +22,7 @@ def last_whole_checkpoint(run: Path) -> tuple[int, Path] | tuple[None, None]:
 
 
 def _is_whole(checkpoint: Path) -> bool:
+    """Tell whether a checkpoint matches its own checksums."""
     # `torch.load` never looks at the checksums that the file holds.
     try:
         with zipfile.ZipFile(checkpoint) as archive:
@@ -28,6 +32,6 @@ def _is_whole(checkpoint: Path) -> bool:
 
 
 def remove_unfinished_files(run: Path) -> None:
-    """What a kill in mid-write left. Only the holder of the folder's lock may call this."""
+    """Remove what a kill in mid-write left. Only the holder of the folder's lock may call this."""
     for folder in (run, run / "checkpoints"):
         remove_abandoned(folder)

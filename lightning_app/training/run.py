@@ -12,10 +12,12 @@ from callbacks.export import Export
 from callbacks.measure import Measure
 from callbacks.run_log import RunLog
 from callbacks.start_checks import StartChecks
+from callbacks.stop_signals import obey_late_signals
 from gramprobe.errors import UserError
 from gramprobe.measures.specs import fingerprint
 from gramprobe.messages import announce
 from gramprobe.models.checkpoint_files import checkpoints_in, read_checkpoint
+from gramprobe.models.devices import working_on
 from gramprobe.results.items import ITEMS
 from gramprobe.storage.atomic import write_json, write_text
 from gramprobe.storage.formats import FORMATS
@@ -29,6 +31,7 @@ from gramprobe.storage.manifest import (
 )
 from gramprobe.storage.seals import altered, seal
 from lightning_app.training.cli import RunCLI, has
+from lightning_app.training.cluster import take_rank
 from lightning_app.training.identity import completed, sibling_group
 from lightning_app.training.resuming import last_whole_checkpoint, remove_unfinished_files
 from lightning_app.training.tracking import finish_tracking, wandb_logger
@@ -44,15 +47,19 @@ def is_first_rank() -> bool:
 def execute(cli: RunCLI) -> Path:
     """Run the subcommand, and return the folder that holds its results."""
     read_manifest(cli.folder, "run")  # A wrong folder is refused before the slow part.
+    take_rank(cli.placement.environment.global_rank())  # So is an unfit card or cluster.
     identity = cli.identity()
     try:
-        if cli.subcommand != "fit":
-            return _evaluate(cli, identity)
-        _prepare_measures(cli)
-        with _lock(cli.folder):
-            _fit(cli, identity)
+        with working_on(cli.device):
+            if cli.subcommand != "fit":
+                return _evaluate(cli, identity)
+            _prepare_measures(cli)
+            with _lock(cli.folder):
+                _fit(cli, identity)
     except MisconfigurationException as error:
         raise UserError(str(error)) from None
+    finally:
+        obey_late_signals(cli.callbacks)
     return cli.folder
 
 

@@ -31,6 +31,7 @@ class Tracking:
 def wandb_logger(
     tracking: Tracking, folder: Path, arm: str, group: str, config: dict[str, Any], job: str
 ) -> WandbLogger:
+    """Make a run's W&B logger. It logs offline if the server can't be reached."""
     import wandb
 
     logger = WandbLogger(
@@ -63,6 +64,7 @@ def wandb_logger(
 
 
 def finish_tracking(failed: bool = False) -> None:
+    """Close the current W&B run."""
     import wandb
 
     wandb.finish(exit_code=int(failed))

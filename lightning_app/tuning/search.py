@@ -22,6 +22,7 @@ from gramprobe.storage.hashing import text_number, value_hash
 from gramprobe.storage.manifest import require_same
 from lightning_app.training.building import build
 from lightning_app.tuning.space import Space, load_space
+from lightning_app.tuning.storage import folder_storage
 from lightning_app.tuning.trial import run_trial
 
 
@@ -29,6 +30,7 @@ def search(order: SearchOrder) -> Result:
     """Run until the study has its number of ended trials, whichever processes ran them."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     out, trials, cli = order.out, order.trials, build("fit", order.recipe)
+    cli.placement.require_able(cli.device)
     space = load_space(order.space, cli, order.encoding)
     identity = cli.identity()
     identity = {key: identity.get(key) for key in ("settings", "inputs", "seeds")}
@@ -36,6 +38,7 @@ def search(order: SearchOrder) -> Result:
     study = _open(out, order.storage, order.name, space, identity)
 
     def objective(trial: optuna.Trial) -> float:
+        """Run one trial, with a sampler seeded for it."""
         # One seed would repeat the first trials after a resume, and in every process.
         seed = text_number(f"{cli.options.seed_everything} {trial.number}") % 2**32
         study.sampler = optuna.samplers.TPESampler(seed=seed)
@@ -57,12 +60,13 @@ def _outcome(trial: Any) -> str:
 
 
 def _open(out: Path, storage: str | None, name: str, space: Space, identity: dict[str, Any]) -> Any:
+    """Open the stored search or begin one, and refuse one of another recipe or space."""
     out.mkdir(parents=True, exist_ok=True)
     # Two processes that create the tables at once would collide.
     with FileLock(out / ".lock"):
         try:
             study = optuna.create_study(
-                storage=storage or f"sqlite:///{(out / 'optuna.db').resolve()}",
+                storage=storage or folder_storage(out),
                 study_name=name,
                 direction=space.direction,
                 pruner=optuna.pruners.MedianPruner(n_startup_trials=5, n_warmup_steps=2),
@@ -81,14 +85,11 @@ def _open(out: Path, storage: str | None, name: str, space: Space, identity: dic
 
 def _write(study: Any, space: Space, out: Path) -> Result:
     """Write the trials, and the best one's config."""
-    trials, best, rows = study.get_trials(False), None, []
-    cells = [[t.number, _outcome(t), t.value, *map(t.params.get, space.keys)] for t in trials]
-    place = {"model": "search", "task": space.metric}
-    items = [
-        {**place, **dict(zip(("item", "outcome", "score", *space.keys), own, strict=True))}
-        for own in cells
-    ]
-    with FileLock(out / ".lock"):
+    place, columns = {"model": "search", "task": space.metric}, ("item", "outcome", "score")
+    with FileLock(out / ".lock"):  # Read under it too, so that the last to write has every trial.
+        trials, best, rows = study.get_trials(False), None, []
+        cells = [[t.number, _outcome(t), t.value, *map(t.params.get, space.keys)] for t in trials]
+        items = [place | dict(zip((*columns, *space.keys), own, strict=True)) for own in cells]
         write_table(out / "trials.csv", ["trial", "outcome", space.metric, *space.keys], cells)
         write_items(out, items)
         if complete := sum(trial.state == TrialState.COMPLETE for trial in trials):

@@ -64,6 +64,7 @@ def load_space(name: str | None, cli: Any, encoding: str | None = None) -> Space
 
 
 def _is_range(spec: Any) -> bool:
+    """Tell whether a key's entry is a valid `{low, high, log}`."""
     if not isinstance(spec, dict) or not {"low", "high"} <= spec.keys() <= {"low", "high", "log"}:
         return False
     low, high = spec["low"], spec["high"]

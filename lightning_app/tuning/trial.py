@@ -9,21 +9,24 @@ from lightning.pytorch.loggers.logger import DummyLogger
 
 from gramprobe.errors import Diverged, UserError
 from gramprobe.recipes.recipe import Recipe
+from lightning_app.slots import ONE_PROCESS
 from lightning_app.training.building import build
 from lightning_app.training.run import execute
 from lightning_app.tuning.space import Space
 
 
 class _Reporter(DummyLogger):
-    """Reports by the count of measurements, so that it serves recipes with no epochs too."""
+    """A logger that tells Optuna the metric, counting measurements since not all recipes have epochs."""
 
     def __init__(self, trial: optuna.Trial, metric: str) -> None:
+        """Report this metric to this trial."""
         super().__init__()
         self._trial, self._metric = trial, metric
         self.values: list[float] = []
         self.names: set[str] = set()
 
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        """Report the metric's new value, and end a trial that has diverged or is to be pruned."""
         self.names |= metrics.keys()
         # Step 0 is the untrained model, which says nothing of the settings.
         if self._metric in metrics and step:
@@ -40,7 +43,7 @@ def run_trial(trial: optuna.Trial, space: Space, recipe: Recipe, out: Path) -> f
     recipe = recipe.changed(space.suggest(trial))
     trial.set_user_attr("config", build("fit", recipe).resolved)
     own = {"out": out / "trials" / str(trial.number), "name": f"trial-{trial.number}"}
-    alone = {"trainer.devices": 1, "trainer.enable_progress_bar": False}
+    alone = {**ONE_PROCESS, "trainer.enable_progress_bar": False}
     cli = build("fit", recipe.changed(own, alone))
     cli.options.trainer.logger = reporter = _Reporter(trial, space.metric)
     try:

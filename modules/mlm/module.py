@@ -53,7 +53,8 @@ class MaskedLanguageModel(LightningModule):
             objective, bert stands for gpt2 and modernbert for llama.
         config: Further values of that config, such as `{local_attention: 32}`.
         pretrained: A model to continue from, with its own sizes. Give it as `data.tokenizer` too.
-        compiled: Run the step through `torch.compile`, with CUDA graphs on a GPU.
+        compiled: Run the step through `torch.compile`, with CUDA graphs on a GPU, which must be
+            an A100 or later.
     """
 
     language_model: LanguageModel
@@ -194,7 +195,7 @@ class MaskedLanguageModel(LightningModule):
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        """Make a fused AdamW that decays the weight matrices alone."""
+        """Make an AdamW that decays the weight matrices alone."""
         matrices = [weight for weight in self.parameters() if weight.ndim > 1]
         vectors = [weight for weight in self.parameters() if weight.ndim <= 1]
         groups: list[dict[str, Any]] = [
@@ -206,7 +207,7 @@ class MaskedLanguageModel(LightningModule):
             betas=tuple(self.hparams["betas"]),
             eps=1e-6,
             weight_decay=self.hparams["weight_decay"],
-            fused=True,
+            fused=self.device.type != "mps",  # It is not known to unscale fp16 gradients there.
         )
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
@@ -219,7 +220,8 @@ class MaskedLanguageModel(LightningModule):
             group["lr"] = self.hparams["learning_rate"] * min(rising, falling, 1)
         if self.hparams["clip_norm"]:
             # Lightning leaves a fused optimizer's fp16 gradients scaled.
-            if scaler := getattr(self.trainer.precision_plugin, "scaler", None):
+            scaler = getattr(self.trainer.precision_plugin, "scaler", None)
+            if scaler and optimizer.defaults["fused"]:
                 scaler.unscale_(optimizer)
             torch.nn.utils.clip_grad_norm_(self.parameters(), self.hparams["clip_norm"])
 

@@ -14,7 +14,8 @@ class TreeMetrics(Metric):
     """Tree integrity, both exact matches, bracket F1 and Levenshtein distance.
 
     Each sentence has its own row of the state and ranks add theirs up, so the result is the same
-    however the sentences were shared out. `compute` also gives those rows, as `sentences`.
+    however the sentences were shared out. `compute` also gives those rows, as `sentences`,
+    and their sentences' `numbers`.
     """
 
     full_state_update = False
@@ -40,4 +41,4 @@ class TreeMetrics(Metric):
         """Give each measure over the sentences seen, and those sentences' rows."""
         rows = (self.outcomes / self.seen[:, None])[self.seen > 0].cpu().double()
         values = {name: torch.tensor(value(rows.numpy(), name)) for name in MEASURES}
-        return {**values, "sentences": rows}
+        return {**values, "sentences": rows, "numbers": (self.seen > 0).nonzero()[:, 0].cpu()}

@@ -157,7 +157,10 @@ def test_an_interrupted_probe_resumes_to_the_same_results(tmp_path, trees, monke
     run([*arguments, "--out", tmp_path / "whole"])
 
     def continue_until(step, stop):
-        with monkeypatch.context() as patch, pytest.raises((OSError, SystemExit)) as stopped:
+        with (
+            monkeypatch.context() as patch,
+            pytest.raises((OSError, SystemExit, KeyboardInterrupt)) as stopped,
+        ):
             patch.setattr(
                 RHProbe,
                 "on_train_batch_start",
@@ -165,13 +168,13 @@ def test_an_interrupted_probe_resumes_to_the_same_results(tmp_path, trees, monke
             )
             run([*arguments, "--out", tmp_path / "stopped"])
         (saved,) = (tmp_path / "stopped/checkpoints").glob("rolling-*.ckpt")
-        return getattr(stopped.value, "code", None), int(saved.stem.partition("-")[2])
+        return getattr(stopped.value, "code", stopped.type), int(saved.stem.partition("-")[2])
 
     # An epoch has four steps. A signal is saved at the next step, and a crash loses its epoch.
-    assert continue_until(0, lambda: signal.raise_signal(signal.SIGINT)) == (130, 1)
+    assert continue_until(0, lambda: signal.raise_signal(signal.SIGINT)) == (KeyboardInterrupt, 1)
     for step in (2, 3, 5):
         assert continue_until(step, lambda: signal.raise_signal(signal.SIGTERM)) == (143, step + 1)
-    assert continue_until(10, (tmp_path / "missing").read_text) == (None, 8)
+    assert continue_until(10, (tmp_path / "missing").read_text) == (FileNotFoundError, 8)
     run([*arguments, "--out", tmp_path / "stopped"])
     assert (tmp_path / "stopped/metrics.csv").read_text() == (
         tmp_path / "whole/metrics.csv"

@@ -172,7 +172,7 @@ def test_a_tiny_recipe_takes_fetched_data_or_says_how_to_get_it(
 def test_gpus_are_shared_out_without_overlap(monkeypatch):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 4)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3,5,7")
-    assert [slot.gpus for slot in share_out(None, 3, True, 3)] == [("2", "7"), ("3",), ("5",)]
-    assert [slot.gpus for slot in share_out(2, 3, True, 3)] == [("2",), ("3",)]
+    assert [slot.gpus for slot in share_out(None, 3, "cuda", 3)] == [("2", "7"), ("3",), ("5",)]
+    assert [slot.gpus for slot in share_out(2, 3, "cuda", 3)] == [("2",), ("3",)]
     with pytest.raises(UserError, match="has 4"):
-        share_out(5, 3, True, 3)
+        share_out(5, 3, "cuda", 3)
