@@ -40,7 +40,7 @@ reappraise: $(READY) ## Test perturbed masking against its baselines
 bench: $(READY) ## Time each hot path beside its peer, and write OUT/bench.json
 	$(BIN)/python -m benchmarks.bench $(call out,bench) $(if $(CORPUS),--corpus $(call paths,$(CORPUS))) $(call option,--treebank,$(TREEBANK)) $(ARGS)
 
-chaos: $(READY) ## Kill training at random moments, and compare each run with an unbroken one
+chaos: $(READY) ## Kill training and a study at random moments, and compare with unbroken runs
 	$(BIN)/python -m tests.chaos $(ARGS)
 
 test: $(READY) ## Run the tests

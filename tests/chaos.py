@@ -1,4 +1,4 @@
-"""Kill training at seeded random moments, and check that every run ends as an unbroken one does."""
+"""Kill training and a study at seeded random moments, and check that each ends as if unbroken."""
 
 import argparse
 import json
@@ -14,6 +14,7 @@ from pathlib import Path
 
 from gramprobe.corpus.synthetic.files import synthetic_corpus, synthetic_treebank
 from gramprobe.models.checkpoint_files import checkpoints_in
+from tests.chaos_study import check_study
 from tests.support import fit_arguments, same_weights
 
 STEPS = 80
@@ -92,13 +93,25 @@ def main():
     parser.add_argument(
         "--kills", type=int, default=30, help="half with one rank, and half with two"
     )
+    parser.add_argument("--study-kills", type=int, default=6, help="spread over its six stages")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=max((os.cpu_count() or 1) // 2, 1))
     options, folder = parser.parse_args(), Path(tempfile.mkdtemp(prefix="chaos-"))
-    corpus, treebank = folder / "corpus.txt", synthetic_treebank()
+    corpus, treebank = folder / "corpus.txt", folder / "treebank"
+    treebank.mkdir()
+    for file in synthetic_treebank().iterdir():
+        sentences = file.read_text("utf-8").split("\n\n")[:200]
+        (treebank / file.name).write_text("\n\n".join(sentences), "utf-8")
     corpus.write_text("\n".join(synthetic_corpus().read_text("utf-8").split("\n")[:600]), "utf-8")
-    counts = [min(left, len(_SIGNALS)) for left in range(options.kills // 2, 0, -len(_SIGNALS))]
     print(f"Runs and their logs are in {folder}", flush=True)
+    if options.kills:
+        check_training(folder, corpus, treebank, options)
+    if options.study_kills:
+        check_study(folder, corpus, treebank, options.study_kills, options.seed)
+
+
+def check_training(folder, corpus, treebank, options):
+    counts = [min(left, len(_SIGNALS)) for left in range(options.kills // 2, 0, -len(_SIGNALS))]
     with ThreadPoolExecutor(options.jobs) as pool:
         runs = {
             ranks: [
