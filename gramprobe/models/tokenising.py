@@ -84,7 +84,7 @@ def opening_ids(tokenizer: Any, configured: int | None = None) -> list[int]:
     if own := sample.ids[: min(sample.within(), default=0)]:
         return own
     for token in (tokenizer.bos_token_id, configured, tokenizer.eos_token_id):
-        if token in tokenizer.all_special_ids:
+        if token is not None and token in tokenizer.all_special_ids:
             return [token]
     raise UserError(
         "The tokenizer has no beginning-of-text or end-of-text token, so nothing can precede a "
