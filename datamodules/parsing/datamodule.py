@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -37,6 +37,8 @@ class TreeData(SplitData):
         word2vec: A word2vec file, text or binary.
         keep_unaries: Leave unary chains in the trees.
         batch_size: Sentences in a step, over all devices.
+        cleaning: 1 keeps escapes such as `-LRB-` in words, and only words with a Penn tag. A stored
+            run keeps the cleaning that it began with.
     """
 
     def __init__(
@@ -50,6 +52,7 @@ class TreeData(SplitData):
         word2vec: str | None = None,
         keep_unaries: bool = False,
         batch_size: int = 256,
+        cleaning: Literal[1, 2] = 2,
     ) -> None:
         """Check and keep the settings, reading nothing yet."""
         super().__init__()
@@ -61,12 +64,13 @@ class TreeData(SplitData):
         self.treebank, self.encoding, self.word2vec = treebank, encoding, word2vec
         self.model = tiny_model if self.sources.embedding == "bert-tiny" else model
         self.layer, self.keep_unaries, self.batch_size = layer, keep_unaries, batch_size
+        self.cleaning = cleaning
         self.seed = seed_or_global(None)
 
     @cached_property
     def collection(self) -> TreeCollection:
         """The cleaned treebank, which is refused if a tree is too long to probe."""
-        collection = read_trees(self.treebank, self.encoding)
+        collection = read_trees(self.treebank, self.encoding, self.cleaning)
         for entry in collection.entries:
             if (words := len(entry.parse.words)) > MAX_WORDS and entry.split in SPLITS:
                 raise UserError(
@@ -110,6 +114,11 @@ class TreeData(SplitData):
             for s in trees.parses[n].symbols()
         }
         notes = [*self.collection.notes(), *(trees.features.notes if trees.features else [])]
+        if self.cleaning == 1:
+            notes.append(
+                "The trees keep any escapes, and lose any word without a Penn tag, as when this "
+                "folder was begun. A new folder gets the whole words."
+            )
         if unseen := sorted(labels - set(trees.vocabulary)):
             notes.append(f"Labels unseen in training, which count as errors: {' '.join(unseen)}.")
         return notes

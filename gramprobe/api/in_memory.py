@@ -52,7 +52,7 @@ def pair_paths(pairs: Any) -> list[str]:
     """Give the paths of files of pairs. Pairs in a list or a DataFrame get a file in the cache."""
     if pairs is None or isinstance(pairs, str | Path):
         return as_strings(pairs)
-    entries = records(pairs) if is_frame(pairs) else list(pairs)
+    entries: list[Any] = records(pairs) if is_frame(pairs) else list(pairs)
     if all(isinstance(entry, str | Path) for entry in entries):
         return as_strings(entries)
     rows = [{"good": p.good.text, "bad": p.bad.text, **p.columns} for p in given_pairs(entries)]

@@ -52,7 +52,7 @@ def _anchored_value(value: Any, folder: Path) -> Any:
     if isinstance(value, dict) and "class_path" in value:
         # We can't tell which of a user's arguments are paths, but one with a suffix or a slash is.
         arguments = value.get("init_args")
-        found = {"class_path": located(str(value["class_path"]), folder)}
+        found: dict[str, Any] = {"class_path": located(str(value["class_path"]), folder)}
         if isinstance(arguments, dict):
             found["init_args"] = {
                 name: _anchored_value(given, folder) if _looks_like_path(given) else given

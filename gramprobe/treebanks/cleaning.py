@@ -37,10 +37,13 @@ def _is_word(token: str, tag: str) -> bool:
     return is_spelled and tag not in _NEVER_WORDS and not token.startswith("*")
 
 
-def clean(tree: Any, dropped: Counter[str], penn_tags_only: bool = False) -> Parse:
+def clean(
+    tree: Any, dropped: Counter[str], penn_tags_only: bool = False, escaped: bool = False
+) -> Parse:
     """Keep the words of an `nltk.Tree`, unescaped, and count its other tokens by tag.
 
     With `penn_tags_only`, a word is a token with one of the 36 word tags, as in published work.
+    With `escaped`, it keeps its escapes.
     Raises ValueError where a word has no tag of its own.
     """
     words: list[str] = []
@@ -57,7 +60,7 @@ def clean(tree: Any, dropped: Counter[str], penn_tags_only: bool = False) -> Par
             pending += [len(phrases), *reversed(node)]
             phrases.append(Phrase(len(words), len(words), bare_label(node.label())))
         else:
-            token, tag = unescaped(node[0]), bare_label(node.label())
+            token, tag = node[0] if escaped else unescaped(node[0]), bare_label(node.label())
             if tag in WORD_TAGS or (not penn_tags_only and _is_word(token, tag)):
                 words.append(normalise(token) or token)
                 tags.append(tag)

@@ -53,18 +53,21 @@ class TreeCollection:
         return notes
 
 
-def read_trees(path: str | None, encoding: str | None = None) -> TreeCollection:
-    """Read a file, a folder, a glob or an archive; with no path, the synthetic treebank."""
+def read_trees(path: str | None, encoding: str | None = None, cleaning: int = 2) -> TreeCollection:
+    """Read a file, a folder, a glob or an archive; with no path, the synthetic treebank.
+
+    `cleaning` 1 is that of runs which were begun with escapes kept, and with Penn's word tags alone.
+    """
     found = find_files([path or synthetic_trees()], quietly=True)
     files = _tree_files(found)
     listing = next((file for file in found if file.name.lower() == "splits.md"), None)
     read: list[tuple[Parse, str | None, str]] = []
     dropped: Counter[str] = Counter()
     for file, split in zip(files, splits_of(files, listing), strict=True):
-        is_penn = bool(PENN_FILE.match(file.name))
+        is_penn = cleaning == 1 or bool(PENN_FILE.match(file.name))
         for line, tree in read_brackets(file, encoding):
             try:
-                read.append((clean(tree, dropped, is_penn), split, f"{file}:{line}"))
+                read.append((clean(tree, dropped, is_penn, cleaning == 1), split, f"{file}:{line}"))
             except ValueError as error:
                 raise UserError(f"{file}:{line}: in the tree that starts here, {error}.") from None
     kept = [item for item in read if item[0].words]

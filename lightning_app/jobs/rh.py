@@ -11,13 +11,14 @@ from gramprobe.syntax.encoder_features import layer_count
 from lightning_app.rh.ablation import Ablation
 from lightning_app.rh.grid import run_grid
 from lightning_app.training.building import build
+from lightning_app.training.stored_reading import as_begun_in
 
 
 def run(order: GridOrder) -> Result:
     """Run the grid's cells, and write the report."""
-    out = order.out
-    cells = [Ablation(name, None, out, order.recipe) for name in order.sources]
-    cells += [Ablation("bert", layer, out, order.recipe) for layer in _swept_layers(order)]
+    out, recipe = order.out, as_begun_in(order.recipe, order.out)
+    cells = [Ablation(name, None, out, recipe) for name in order.sources]
+    cells += [Ablation("bert", layer, out, recipe) for layer in _swept_layers(order)]
     run_grid(cells, order.devices, order.notes)
     with sole_writer(out):
         report = write_report(results := load_results([out]), out)

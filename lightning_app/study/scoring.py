@@ -18,7 +18,8 @@ def score_runs(
     runs: Sequence[Run], measures: Sequence[Measure], device: str
 ) -> tuple[list[Row], list[Row]]:
     """Take each measure of each run, and return the result rows and the items."""
-    materials, items = runs[0].cli.datamodule.materials, []
+    materials = runs[0].cli.datamodule.materials
+    items: list[Row] = []
     owners: dict[str, Measure] = {}
     taken: dict[str, dict[str, list[list[Row]]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentError
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gramprobe.collector import uncollected
@@ -13,6 +14,7 @@ from gramprobe.messages import caution
 from gramprobe.recipes.pretraining import is_unchanged_arm
 from gramprobe.recipes.recipe import Recipe
 from lightning_app.training.quiet import quiet_libraries
+from lightning_app.training.stored_reading import as_begun_in
 
 if TYPE_CHECKING:
     from lightning_app.training.cli import RunCLI
@@ -23,7 +25,8 @@ def build(command: str, recipe: Recipe, questions: Sequence[str] = ()) -> "RunCL
 
     `questions` are flags such as `--help`, which print their answer and exit.
     """
-    recipe = _true_to_label(recipe)
+    folder = recipe.get("out") or Path("runs") / str(recipe.get("name") or "run")
+    recipe = as_begun_in(_true_to_label(recipe), Path(str(folder)))
     build_measures(recipe.get("measures") or [])  # A mistake there needs no Lightning to see.
     with uncollected():
         quiet_libraries()

@@ -45,7 +45,8 @@ def _options(command: str, arguments: list[str]) -> tuple[dict[str, Any], list[s
     for name in {"recipe", "out", "ckpt_path", *_SHORTCUTS} - {"corpus"}:
         parser.add_argument(f"--{name}")
     known, rest = parser.parse_known_args(arguments)
-    words, questions = [], []
+    words: list[str] = []
+    questions: list[str] = []
     while rest:
         flag = rest[0].partition("=")[0]
         asks = flag in ("-h", "--help", "--print_config") or flag.endswith(".help")

@@ -21,6 +21,7 @@ from gramprobe.storage.formats import FORMATS, check_format
 from gramprobe.storage.hashing import text_number, value_hash
 from gramprobe.storage.manifest import require_same
 from lightning_app.training.building import build
+from lightning_app.training.stored_reading import as_begun
 from lightning_app.tuning.space import Space, load_space
 from lightning_app.tuning.storage import folder_storage
 from lightning_app.tuning.trial import run_trial
@@ -33,16 +34,20 @@ def search(order: SearchOrder) -> Result:
     cli.placement.require_able(cli.device)
     space = load_space(order.space, cli, order.encoding)
     identity = cli.identity()
+    study, stored = _open(out, order.storage, order.name, space)
+    if (recipe := as_begun(order.recipe, stored)) != order.recipe:
+        identity = build("fit", recipe).identity()
     identity = {key: identity.get(key) for key in ("settings", "inputs", "seeds")}
     identity["settings"] |= {"space": value_hash(asdict(space))}
-    study = _open(out, order.storage, order.name, space, identity)
+    with FileLock(out / ".lock"):
+        _claim(study, out, identity)
 
     def objective(trial: optuna.Trial) -> float:
         """Run one trial, with a sampler seeded for it."""
         # One seed would repeat the first trials after a resume, and in every process.
         seed = text_number(f"{cli.options.seed_everything} {trial.number}") % 2**32
         study.sampler = optuna.samplers.TPESampler(seed=seed)
-        return run_trial(trial, space, order.recipe, out)
+        return run_trial(trial, space, recipe, out)
 
     while (ended := sum(_outcome(trial) in _ENDED for trial in study.get_trials(False))) < trials:
         announce(f"Trial {ended + 1} of {trials}")
@@ -59,8 +64,8 @@ def _outcome(trial: Any) -> str:
     return "diverged" if trial.user_attrs.get("diverged") else str(trial.state.name.lower())
 
 
-def _open(out: Path, storage: str | None, name: str, space: Space, identity: dict[str, Any]) -> Any:
-    """Open the stored search or begin one, and refuse one of another recipe or space."""
+def _open(out: Path, storage: str | None, name: str, space: Space) -> tuple[Any, dict[str, Any]]:
+    """Open the stored search or begin one, and give it with the identity of its ended trials."""
     out.mkdir(parents=True, exist_ok=True)
     # Two processes that create the tables at once would collide.
     with FileLock(out / ".lock"):
@@ -74,13 +79,24 @@ def _open(out: Path, storage: str | None, name: str, space: Space, identity: dic
             )
         except (SQLAlchemyError, ImportError) as error:
             raise UserError(f"Cannot open the search's database: {error}") from None
-        stored = study.user_attrs.get("gramprobe")
-        if stored and any(_outcome(trial) in _ENDED for trial in study.trials):
-            check_format("search", stored["format"], out)
-            require_same(out, stored, identity)
-        else:
-            study.set_user_attr("gramprobe", {"format": FORMATS["search"], **identity})
-    return study
+    return study, _stored_identity(study, out)
+
+
+def _stored_identity(study: Any, out: Path) -> dict[str, Any]:
+    """Give what the search was run on. One with no ended trial is bound to nothing."""
+    stored = study.user_attrs.get("gramprobe")
+    if not (stored and any(_outcome(trial) in _ENDED for trial in study.trials)):
+        return {}
+    check_format("search", stored["format"], out)
+    return dict(stored)
+
+
+def _claim(study: Any, out: Path, identity: dict[str, Any]) -> None:
+    """Record a new search's identity, and refuse a search of another recipe or space."""
+    if stored := _stored_identity(study, out):
+        require_same(out, stored, identity)
+    else:
+        study.set_user_attr("gramprobe", {"format": FORMATS["search"], **identity})
 
 
 def _write(study: Any, space: Space, out: Path) -> Result:
