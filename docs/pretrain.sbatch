@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # One arm of the paper recipe: `sbatch docs/pretrain.sbatch good`, from the project's folder with its
-# environment active. Lightning wants a task for each GPU.
+# environment active. srun starts a task for each GPU, and each is a rank.
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=4
 #SBATCH --gres=gpu:4

@@ -12,6 +12,7 @@ _EXPECTED = (
     ".*It is recommended to use `self.log.*sync_dist",  # Each rank reads all held-out text.
     ".*overridden `on_before_batch_transfer` in `LightningModule`",  # Whose own is used.
     ".*The `srun` command is available",  # We choose the cluster's environment ourselves.
+    "GPU available but not used",  # Apple's, or one that the recipe has turned down.
     ".*isinstance.treespec, LeafSpec.*",
 )
 
