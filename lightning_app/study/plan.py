@@ -35,7 +35,8 @@ def announce_plan(
     rate = _SHARE_OF_PEAK * _operations_a_second(device)
     tokens = _TOKENS_IN_A_SENTENCE[data.synthetic]
     body = 24 * model["layers"] * model["hidden_size"] ** 2 * tokens
-    head = 2 * data.mask_rate * data.vocab_size * model["hidden_size"] * tokens
+    predicted = data.mask_rate if data.objective == "masked" else 1
+    head = 2 * predicted * data.vocab_size * model["hidden_size"] * tokens
     lanes, where = _training_means(device, slots)
     overhead = _STEP_OVERHEAD_SECONDS / min(len(slots), available_cores())
     step = 3 * (body + head) * data.batch_size / (rate * lanes) + overhead
@@ -51,7 +52,7 @@ def announce_plan(
         f"train {len(runs)} runs of {runs[0].steps:,} steps, {len(slots)} at a time on {where}": (
             steps_left * step
         ),
-        "score pseudo-perplexity and agreement": _unless_done(out / "scores", steps_left, scoring),
+        "take the measures": _unless_done(out / "scores", steps_left, scoring),
         f"probe every permanent checkpoint on {len(tasks.tasks)} tasks": (
             _unless_done(out / "neurons", steps_left, probing)
         ),
