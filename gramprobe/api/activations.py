@@ -56,7 +56,7 @@ def activations(
         tokenizer: The tokenizer of a `transformers` model.
         level: `sentence`, `word`, or `masked` for the state of one mask in each word's place.
         encoding: That of a file which is not Unicode, where the guess is wrong.
-        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+        device: `cpu`, `cuda`, `cuda:N` or `mps`. With none, a CUDA card if there is one.
 
     Example:
         >>> result = gp.activations(["Собака спит."], model=model, level="word")

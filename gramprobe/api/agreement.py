@@ -55,7 +55,7 @@ def agreement(
         paradigms: A UniMorph table. With none, forms come from the analyser or the treebank.
         out: A folder for `results.csv` and `items.csv`.
         encoding: That of the files which are not Unicode, where the guess is wrong.
-        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+        device: `cpu`, `cuda`, `cuda:N` or `mps`. With none, a CUDA card if there is one.
 
     Example:
         >>> result = gp.agreement(model=model, pairs=[("Новая книга.", "Новый книга.")])

@@ -71,7 +71,7 @@ def causal(
         config: Changes to the recipe `probe/neurons`, as `gp.neurons` takes them.
         out: A folder for the tables and the report.
         encoding: That of the files which are not Unicode, where the guess is wrong.
-        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+        device: `cpu`, `cuda`, `cuda:N` or `mps`. With none, a CUDA card if there is one.
 
     Example:
         >>> quick = {"data.seeds": 2, "trainer.max_epochs": 1}

@@ -69,7 +69,7 @@ def evaluate(
             model's training text if that is known, and otherwise the test sentences.
         out: A folder for `results.csv`, `items.csv` and the page. An interrupted run continues.
         encoding: That of the files which are not Unicode, where the guess is wrong.
-        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+        device: `cpu`, `cuda`, `cuda:N` or `mps`. With none, a CUDA card if there is one.
 
     Example:
         >>> result = gp.evaluate(model=model, suite=[("Новая книга.", "Новый книга.")])

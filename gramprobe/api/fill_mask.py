@@ -19,7 +19,7 @@ def fill_mask(
         model: A model, a list of them, or a mapping from names to models.
         tokenizer: The tokenizer of a `transformers` model.
         top: Guesses for each mask.
-        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+        device: `cpu`, `cuda`, `cuda:N` or `mps`. With none, a CUDA card if there is one.
 
     Example:
         >>> gp.fill_mask("Собака очень [MASK].", model=model, top=2).items["rank"].tolist()

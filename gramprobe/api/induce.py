@@ -67,7 +67,7 @@ def induce(
         out: A folder for the tables and the report. `mart` then scores every layer too.
         picture: The number of the kept sentence that the report draws.
         encoding: That of the files which are not Unicode, where the guess is wrong.
-        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+        device: `cpu`, `cuda`, `cuda:N` or `mps`. With none, a CUDA card if there is one.
 
     Example:
         >>> gold = ["(S (NP (DT The) (NN cat)) (VP (VBZ sees) (NP (PRP us))))"]

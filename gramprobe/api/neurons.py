@@ -68,7 +68,7 @@ def neurons(
             `{"trainer.max_epochs": 50}`, or a list of those.
         out: A folder for the tables, the neurons' rankings and the report.
         encoding: That of the files which are not Unicode, where the guess is wrong.
-        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+        device: `cpu`, `cuda`, `cuda:N` or `mps`. With none, a CUDA card if there is one.
 
     Example:
         >>> few = gp.tasks(categories="VERB_Tense").items.groupby("split").head(40)

@@ -60,7 +60,7 @@ def reappraise(
         out: A folder for the tables and the report.
         picture: The number of the first set's kept sentence that the report draws.
         encoding: That of the files which are not Unicode, where the guess is wrong.
-        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+        device: `cpu`, `cuda`, `cuda:N` or `mps`. With none, a CUDA card if there is one.
 
     Example:
         >>> gold = ["(S (NP (JJ Новая) (NN книга)) (VP (VBZ лежит) (RB здесь)))"]

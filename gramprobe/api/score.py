@@ -47,7 +47,7 @@ def score(
         seed: Picks the sample.
         out: A folder for `results.csv` and `items.csv`.
         encoding: That of a file which is not Unicode, where the guess is wrong.
-        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+        device: `cpu`, `cuda`, `cuda:N` or `mps`. With none, a CUDA card if there is one.
 
     Example:
         >>> gp.score(["Собака спит.", "Собака спят."], model=model).items[["text", "pll"]].shape

@@ -56,7 +56,7 @@ def surprisal(
         tokens: Give the items a row for each token, and not for each word.
         out: A folder for `results.csv`, `items.csv` and a page with the profile.
         encoding: That of a file which is not Unicode, where the guess is wrong.
-        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+        device: `cpu`, `cuda`, `cuda:N` or `mps`. With none, a CUDA card if there is one.
 
     Example:
         >>> gp.surprisal(["Собака спит."], model=model).items["word"].tolist()

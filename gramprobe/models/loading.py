@@ -38,7 +38,7 @@ def load_model(name: str | Path, device: str | None = None) -> LanguageModel:
 
     Args:
         name: A Hugging Face name, a model folder, a run folder or a checkpoint.
-        device: `cpu`, `cuda` or `cuda:N`. With none, a GPU if there is one.
+        device: `cpu`, `cuda`, `cuda:N` or `mps`. With none, a CUDA card if there is one.
 
     Example:
         >>> gp.load_model(model).objective

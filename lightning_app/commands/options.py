@@ -33,7 +33,7 @@ def add_paradigms(parser: ArgumentParser) -> None:
 
 def add_device(parser: ArgumentParser) -> None:
     """Add `--device`."""
-    parser.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    parser.add_argument("--device", help="cpu, cuda, cuda:N or mps (default: cuda if there is one)")
 
 
 def add_task_choice(parser: ArgumentParser) -> None:
