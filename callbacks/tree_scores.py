@@ -35,7 +35,8 @@ def record_tree_items(trainer: Trainer, module: Any, computed: dict[str, Any]) -
     """Log a row for each sentence of each task, from its `TreeMetrics`. Training logs none."""
     if trainer.state.fn == "fit":
         return
-    shared, trees, items = _shared(trainer, module), module.trees, []
+    shared, trees = _shared(trainer, module), module.trees
+    items: list[Row] = []
     for task, scores in computed.items():
         numbers = scores["numbers"].numpy()
         places = np.searchsorted(trees.numbers[_SPLITS[task.partition("/")[0]]], numbers) + 1

@@ -46,10 +46,11 @@ def _hand_out(waiting: list[Ablation], free: list[Any]) -> Iterator[Ablation]:
             busy[line := free.pop()] = waiting.pop(0)
             with suppress(ConnectionError):  # A dead worker is reported below.
                 line.send(busy[line])
-        for line in wait(list(busy), 0.2):  # On Windows, no signal ends a longer wait.
+        answered: list[Any] = wait(list(busy), 0.2)  # On Windows, no signal ends a longer wait.
+        for line in answered:
             ablation = busy.pop(line)
             try:
-                error = line.recv()  # type: ignore[union-attr]
+                error = line.recv()
             except (EOFError, ConnectionError):
                 log = log_path(ablation.out, ablation.name)
                 error = StageFailed(failure_message(ablation.name, log, "its process was ended."))
