@@ -41,4 +41,5 @@ __getattr__ = lazy_exports(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:
+    """List the public names, so that a notebook completes them before they are loaded."""
     return __all__

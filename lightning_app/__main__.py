@@ -1,3 +1,5 @@
+"""Run the program as `python -m lightning_app`."""
+
 from lightning_app.main import main
 
 if __name__ == "__main__":

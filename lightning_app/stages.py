@@ -89,4 +89,5 @@ class _Both:
         return self._screen.write(text)
 
     def __getattr__(self, name: str) -> Any:
+        """Leave all but writing to the screen's stream."""
         return getattr(self._screen, name)

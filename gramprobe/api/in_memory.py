@@ -63,6 +63,7 @@ def _cached(name: str, lines: list[str]) -> str:
     """Give the path of a file in the cache that holds these lines."""
 
     def write(folder: Path) -> None:
+        """Write the file into a new cache entry."""
         (folder / name).write_text("\n".join([*lines, ""]), "utf-8")
 
     return str(cached_folder("given", [name, lines], write) / name)

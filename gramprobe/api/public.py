@@ -20,6 +20,7 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 
     @wraps(function)
     def call(*given: Arguments.args, **named: Arguments.kwargs) -> Result:
+        """Call the function. `wraps` replaces this text with the function's own."""
         words = [*map(_brief, given), *(f"{name}={_brief(v)}" for name, v in named.items())]
         token = INVOCATION.set(INVOCATION.get() or f"gp.{function.__name__}({', '.join(words)})")
         try:

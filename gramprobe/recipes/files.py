@@ -23,6 +23,7 @@ def load_recipes(names: Sequence[str], encoding: str | None = None) -> list[dict
     bases: dict[Path, dict[str, Any]] = {}
 
     def load(path: Path, below: tuple[Path, ...]) -> dict[str, Any]:
+        """Read one recipe, and add those that it extends to `bases`."""
         if path in below:
             raise UserError(f"{path} extends itself.")
         recipe = read_mapping(path, "model, data and trainer", encoding)

@@ -12,6 +12,7 @@ class Marked:
     pieces: Sequence[tuple[str, bool]]
 
     def __str__(self) -> str:
+        """Give the text without its marks."""
         return "".join(text for text, _ in self.pieces)
 
 

@@ -57,6 +57,7 @@ class Result:
         return pd.DataFrame(self._items or [], columns=item_header(self._items or []))
 
     def __repr__(self) -> str:
+        """Show the verdict, the table and the notes as plain text."""
         table = self._shown().to_string(index=False, max_rows=_MOST_ROWS_SHOWN, na_rep="")
         return "\n".join([*self.details.get("verdict", ()), table, *self.notes])
 
@@ -64,6 +65,7 @@ class Result:
         """Show the verdict, the table and the notes in a notebook."""
 
         def paragraphs(texts: Sequence[str]) -> str:
+            """Give each text as an HTML paragraph."""
             return "".join(f"<p>{escape(text)}</p>" for text in texts)
 
         table = self._shown().to_html(index=False, max_rows=_MOST_ROWS_SHOWN, na_rep="")

@@ -73,10 +73,12 @@ def require_whole_logs(run: Path) -> None:
 
 
 def _lock(folder: Path) -> AbstractContextManager[None]:
+    """Lock the folder on the first rank, which alone writes to it."""
     return sole_writer(folder) if is_first_rank() else nullcontext()
 
 
 def _prepare_measures(cli: RunCLI) -> None:
+    """Let each measure read its input, so that a bad one is refused before training."""
     for callback in cli.callbacks:
         if isinstance(callback, Measure):
             callback.prepare_for(cli.datamodule)
@@ -132,12 +134,14 @@ def _outside_start(cli: RunCLI) -> str | None:
 
 
 def _existing(checkpoint: Path) -> Path:
+    """Return a checkpoint's path, and refuse one that names no file."""
     if not checkpoint.is_file():
         raise UserError(f"{checkpoint}: no such checkpoint. Check the path.")
     return checkpoint
 
 
 def _seal_logs(folder: Path) -> None:
+    """Record the hashes of the logs that the folder has."""
     seal(folder, [name for name in _LOGS if (folder / name).exists()])
 
 

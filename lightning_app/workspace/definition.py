@@ -27,6 +27,7 @@ def build_workspace(
     """
 
     def by_task(along: str, *metrics: str) -> list[Any]:
+        """Make a plot of these metrics for each probing task."""
         return [_line(task, along, *(probe_metric(m, task) for m in metrics)) for task in tasks]
 
     has_guesses = logged is None or bool(logged.select("probability", task="fill_mask"))
