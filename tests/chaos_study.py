@@ -25,7 +25,7 @@ class StudyProcess:
         with self.log.open("ab") as log:
             self._earlier = log.tell()
             self.process = subprocess.Popen(
-                [*command, "--data.held_out=50", "--devices=3"],
+                [*command, "--data.held_out=50", "--devices=3", "--seeds=1", "--no-sham"],
                 env=os.environ | variables,
                 stdout=log,
                 stderr=log,

@@ -5,3 +5,4 @@ data:
   init_args:
     rule: adj-gender
     twin: false
+    sham: false

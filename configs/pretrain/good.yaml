@@ -4,3 +4,4 @@ name: good
 data:
   init_args:
     twin: false
+    sham: false

@@ -4,3 +4,4 @@ name: twin
 data:
   init_args:
     twin: true
+    sham: false

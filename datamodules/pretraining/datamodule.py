@@ -73,6 +73,7 @@ class PretrainingData(LightningDataModule):
         agreement: What the agreement test asks, such as `ADJ_Number`. With none, the rule's feature.
         paradigms: A UniMorph table for a CoNLL-U corpus. With none, forms come from the corpus.
         objective: `masked`, or `causal` for a model that reads from left to right.
+        sham: Draw the order, the masks and the dropout from a third seed.
     """
 
     def __init__(
@@ -97,6 +98,7 @@ class PretrainingData(LightningDataModule):
         agreement: str | None = None,
         paradigms: str | None = None,
         objective: ObjectiveName = "masked",
+        sham: bool = False,
     ) -> None:
         super().__init__()
         seed = seed_or_global(seed)
@@ -119,7 +121,7 @@ class PretrainingData(LightningDataModule):
         self.target = Target.named(agreement) if agreement else Target.of(spoiling.rule)
         self.paradigms, self.objective = paradigms, objective
         self.tokenizer, self.vocab_size, self.lowercase = tokenizer, vocab_size, lowercase
-        self.seed = seed + _TWIN_OFFSET * twin
+        self.seed = seed + _TWIN_OFFSET * (twin + 2 * sham)
         self.max_length, self.batch_size = max_length, batch_size
         self.mask_rate, self.held_out = mask_rate, held_out
         self.workers, self.loader_workers = workers, loader_workers

@@ -28,16 +28,21 @@ _REAL_CORPORA = {
 
 @dataclass(frozen=True)
 class StudyOrder:
-    """The job of a study. `recipe` is the broken arm's, from which the others follow."""
+    """The job of a study. `recipe` is the broken arm's, from which the others follow.
+
+    `seeds` and `sham` are None where the study is to choose them.
+    """
 
     out: Path
     recipe: Recipe
-    seeds: int = 1
+    seeds: int | None = None
     rates: Sequence[float] = ()
     further_rules: Sequence[str] = ()
     pairs: Sequence[str] = ()
     devices: int | None = None
     plan_only: bool = False
+    sham: bool | None = None
+    is_demo: bool = False
 
 
 @public
@@ -56,7 +61,8 @@ def study(
     paradigms: str | Path | None = None,
     objective: str | None = None,
     pretrained: Model | None = None,
-    seeds: int = 1,
+    seeds: int | None = None,
+    sham: bool | None = None,
     steps: int | None = None,
     devices: int | None = None,
     config: Config = None,
@@ -84,7 +90,10 @@ def study(
         paradigms: A UniMorph table, for a CoNLL-U corpus.
         objective: `masked`, or `causal` for left-to-right models.
         pretrained: A model to continue the siblings from.
-        seeds: How many times to repeat the set of siblings.
+        seeds: How many times to repeat the set of siblings. With none, as often as `out` has it
+            already; in a new folder three times, or once for the demo on synthetic text.
+        sham: Whether to add an arm that reads the unchanged text in a third order, and so should
+            show no effect. With none, as `out` has it already; in a new folder yes, but for that demo.
         steps: Training steps. With none, the recipe's.
         devices: GPUs to use; on a CPU, runs to train at once.
         config: Changes to the pre-training recipe: a YAML file, a mapping of keys such as
@@ -110,12 +119,14 @@ def study(
         order = StudyOrder(
             Path(out).expanduser(),
             chosen,
-            int(seeds),
+            seeds and int(seeds),
             [float(each) for each in rates],
             as_strings(also),
             pair_paths(pairs),
             devices,
             plan,
+            sham,
+            str(recipe) == "demo" and not chosen.get("data.corpus"),
         )
         return carry_out("study", order)
 

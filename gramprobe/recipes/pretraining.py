@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gramprobe.recipes.recipe import Recipe
 
-UNCHANGED_ARMS = ("good", "twin")
+UNCHANGED_ARMS = ("good", "twin", "sham")
 
 
 @dataclass(frozen=True)

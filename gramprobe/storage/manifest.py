@@ -25,6 +25,7 @@ LATER_DEFAULTS = {
     "model.config": None,
     "data.agreement": "ADJ_Gender",
     "data.objective": "masked",
+    "data.sham": False,
 }
 # What a manifest holds only where it is used. Anything else that a folder lacks is newer than it.
 _OPTIONAL = (

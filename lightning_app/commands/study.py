@@ -1,6 +1,6 @@
 """Train good, broken and twin siblings, compare them, and write the report. Run it again to continue."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="causal is left to right (default: masked)",
     )
     add("--pretrained", metavar="MODEL", help="continue the siblings from this model")
-    add("--seeds", type=shared.positive, default=1, metavar="N", help="repeat the set N times")
+    add(
+        "--seeds",
+        type=shared.positive,
+        metavar="N",
+        help="repeat the set N times (default: 3; 1 for the demo; a stored study keeps its own)",
+    )
+    add(
+        "--sham",
+        action=BooleanOptionalAction,
+        help="an arm with no signal, judged like any other (default: yes, but for the demo)",
+    )
     add("--steps", type=shared.positive, help="training steps (default: the recipe's)")
     add("--devices", type=shared.positive, help="GPUs to use; on a CPU, runs to train at once")
     add("--plan", action="store_true", help="show the plan and stop")

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from gramprobe.models.checkpoint_files import checkpoints_in
 from gramprobe.probing.collection import collect_tasks
@@ -39,15 +40,18 @@ def conduct(study: Study, plan_only: bool = False) -> None:
         run.cli.datamodule.check()
     measures = study.prepared_measures()
     tasks = collect_tasks(data.treebank, [*PAPER_TASKS, study.category], encoding=data.encoding)
-    read_manifest(out, "study")
+    stored = read_manifest(out, "study")
     announce_plan(runs, slots, tasks, out)
     if plan_only:
         return
     with sole_writer(out):
-        write_json(out / MANIFEST, {"kind": "study", "format": FORMATS["study"]})
+        manifest = {"kind": "study", "format": FORMATS["study"]}
+        write_json(out / MANIFEST, stored or manifest | asdict(study.extent))
         with stage(out, "prepare"):
             for run in runs:
                 _require_own(run)
+        # Only now, so that a command which is refused leaves the study as it was.
+        write_json(out / MANIFEST, manifest | asdict(study.extent))
         train_all(runs, slots, out)
         models = [[r.name, file_hash(r.folder / "model" / "model.safetensors")] for r in runs]
         scored = [models, study.pair_hashes, *study.fingerprints]

@@ -18,9 +18,11 @@ from gramprobe.recipes.recipe import Recipe
 from gramprobe.storage.hashing import file_hash
 from gramprobe.storage.manifest import read_manifest
 from gramprobe.text.files import find_files
+from lightning_app.study.extent import Extent, extent_of
 from lightning_app.training.building import build
 
 ARMS = ("good", "broken", "twin")
+SHAM = "sham"
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Study:
     pair_tests: Sequence[PairTest]
     pair_hashes: list[list[str]]
     devices: int | None
+    extent: Extent
 
     @property
     def broken(self) -> Run:
@@ -89,7 +92,7 @@ class Study:
         the pairs, and the recipe's measures, each of which replaces one of its name."""
         data = self.runs[0].cli.datamodule
         spoilings = (run.cli.datamodule.spoiling for run in self.runs if run.arm not in ARMS)
-        further = dict.fromkeys(Target.of(spoiling.rule) for spoiling in spoilings)
+        further = dict.fromkeys(Target.of(spoiling.rule) for spoiling in spoilings if spoiling)
         measures: list[Measure] = [
             Perplexity(),
             Agreement(),
@@ -110,10 +113,11 @@ def design(order: StudyOrder) -> Study:
     if len({test.name for test in tests}) < len(tests):
         raise UserError("Two files of pairs have the same name. Rename one.")
     hashes = [[file.name, file_hash(file.path)] for file in files]
-    return Study(order.out, _runs(order), tests, hashes, order.devices)
+    extent = extent_of(order)
+    return Study(order.out, _runs(order, extent), tests, hashes, order.devices, extent)
 
 
-def _runs(order: StudyOrder) -> list[Run]:
+def _runs(order: StudyOrder, extent: Extent) -> list[Run]:
     """Give good, broken, twin and any further arms for each seed, counting up from the recipe's."""
     main = build("fit", order.recipe.named("broken", order.out))
     data, first, rates = main.datamodule, main.options.seed_everything, order.rates
@@ -123,16 +127,19 @@ def _runs(order: StudyOrder) -> list[Run]:
     rate = data.rate if is_chosen or data.rate in rates or not rates else max(rates)
     arms: dict[str, dict[str, Any]] = {"good": {"rule": None}, "broken": {"rate": rate}}
     arms["twin"] = arms["good"]
+    if extent.sham:
+        arms[SHAM] = arms["good"]
     arms |= {f"broken-{each:g}": {"rate": each} for each in sorted(rates) if each != rate}
     for further in order.further_rules:
-        if (name := Path(further).stem) in arms:
+        if (name := Path(further).stem) in (*arms, SHAM):
             raise UserError(f"Two arms would be named {name}. Rename the rule's file.")
         arms[name] = {"rule": further, "rate": None}
     runs = []
-    for seed in range(first, first + order.seeds):
+    for seed in range(first, first + extent.seeds):
         for arm, own in arms.items():
             # Last, so that nothing among the shared settings can blur what sets the arms apart.
             apart = {**own, "agreement": str(data.target), "twin": arm == "twin", "seed": None}
+            apart["sham"] = arm == SHAM
             recipe = order.recipe.changed(
                 {"data": apart, "model.seed": None, "seed_everything": seed}
             )

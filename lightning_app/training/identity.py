@@ -33,7 +33,7 @@ _INCIDENTAL_CALLBACKS = {
 }
 # Every stored manifest has these. The trainer's other keys stand under `further`.
 _FIRST_TRAINER_KEYS = ("max_steps", "max_epochs", "precision")
-_SETS_ARMS_APART = {"rule", "rate", "analyser", "twin", "sources", "layer", "agreement"}
+_SETS_ARMS_APART = {"rule", "rate", "analyser", "twin", "sham", "sources", "layer", "agreement"}
 _PRETRAINING = "datamodules.PretrainingData"
 
 

@@ -54,7 +54,7 @@ def arguments(tmp_path_factory, corpus, treebank):
     sentences = corpus.read_text("utf-8").splitlines()
     return {
         **{"out": folder / "out", "config": folder / "recipe.yaml", "steps": 2, "devices": 2},
-        **{"corpus": sentences, "treebank": treebank, "pairs": PAIRS},
+        **{"corpus": sentences, "treebank": treebank, "pairs": PAIRS, "seeds": 1, "sham": False},
     }
 
 

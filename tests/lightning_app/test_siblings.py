@@ -27,6 +27,8 @@ def test_a_dose_study_runs_in_spanish_from_conllu_on_modernbert(tmp_path):
         0.5,
         1,
         "--model.architecture=modernbert",
+        "--seeds=1",
+        "--no-sham",
         "--devices=2",
     ]
     result = run(["study", "--out", tmp_path / "out", *data, *SMALL, *sizes, *design])

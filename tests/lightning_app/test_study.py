@@ -2,6 +2,7 @@ import html
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -119,7 +120,8 @@ def test_every_metric_of_the_dashboard_was_really_logged(study, tmp_path):
 @pytest.fixture
 def brief_study(tmp_path, corpus, treebank):
     where = ["--out", tmp_path, "--corpus", corpus, "--treebank", treebank]
-    return ["study", *where, *SMALL, "--steps=2", "--data.held_out=50", "--devices=2"]
+    small = [*SMALL, "--steps=2", "--data.held_out=50", "--seeds=1", "--no-sham"]
+    return ["study", *where, *small, "--devices=2"]
 
 
 def test_a_null_study_reports_no_effect_and_a_further_seed_reuses_its_runs(brief_study, tmp_path):
@@ -140,6 +142,22 @@ def test_a_null_study_reports_no_effect_and_a_further_seed_reuses_its_runs(brief
     assert results.last("loss", model="good")["low"] < results.value("loss", model="good")
     with pytest.raises(UserError, match=r"rate: was 0\.0, now 0\.6"):
         run(brief_study)
+
+
+def test_a_real_study_has_three_seeds_and_a_sham_and_a_stored_one_keeps_its_own(
+    tmp_path, corpus, treebank
+):
+    def planned(*flags):
+        command = ["study", "--plan", "--out", tmp_path, "--treebank", treebank, *SMALL, *flags]
+        return ["/".join(Path(folder).parts[-2:]) for folder in run(command)["runs"]]
+
+    real, first = f"--corpus={corpus}", ["seed-0/good", "seed-0/broken", "seed-0/twin"]
+    assert planned() == first
+    assert planned(real)[3::4] == ["seed-0/sham", "seed-1/sham", "seed-2/sham"]
+    (tmp_path / "seed-0" / "good").mkdir(parents=True)
+    (tmp_path / "manifest.json").write_text('{"kind": "study", "format": 1}')
+    assert planned(real) == first
+    assert len(planned(real, "--seeds=2", "--sham")) == 8
 
 
 def test_a_failed_stage_names_itself_and_its_log(brief_study, tmp_path):

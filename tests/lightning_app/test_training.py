@@ -21,7 +21,7 @@ def test_broken_at_rate_zero_is_good_bit_for_bit(small_run, tmp_path, corpus, tr
     assert same_weights(small_run, tmp_path)
 
 
-@pytest.mark.parametrize("arm", ["broken", "twin"])
+@pytest.mark.parametrize("arm", ["broken", "twin", "sham"])
 def test_the_other_arms_start_where_good_does_and_end_elsewhere(
     small_run, tmp_path, corpus, treebank, arm
 ):
