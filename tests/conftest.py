@@ -22,7 +22,8 @@ settings.load_profile("seeded")
 def common(tmp_path_factory):
     """A folder that all test processes share, with the cache in it."""
     base = tmp_path_factory.getbasetemp()
-    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "common"
+    folder.mkdir(exist_ok=True)
     os.environ["GRAMPROBE_CACHE"] = str(folder / "cache")
     return folder
 
