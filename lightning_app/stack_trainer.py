@@ -39,9 +39,11 @@ def _placement(asked: str | torch.device) -> dict[str, Any]:
 class StackTrainer:
     """Trains probes by the `probe/neurons` recipe, with a function's `config` applied over it."""
 
-    def __init__(self, config: Config = None, device: str | None = None) -> None:
+    def __init__(
+        self, config: Config = None, device: str | None = None, encoding: str | None = None
+    ) -> None:
         """Check the recipe, and place it on `device` or else on the recipe's own."""
-        recipe = recipe_from(config, "probe/neurons")
+        recipe = recipe_from(config, "probe/neurons", encoding=encoding)
         self._cli = build("fit", recipe.changed(_placement(device or _own_device(recipe))))
         self.seeds = list(self._cli.datamodule.seeds)
         self.settings = run_settings(self._cli.resolved)

@@ -31,6 +31,7 @@ class CausalSettings:
     mass: float
     paradigms: str | None
     config: Config
+    encoding: str | None
     device: str | None
 
 
@@ -100,6 +101,7 @@ def causal(
             mass=mass,
             paradigms=as_string(paradigms),
             config=config,
+            encoding=encoding,
             device=device,
         )
 

@@ -27,6 +27,7 @@ class NeuronSettings:
     mass: float
     all_checkpoints: bool
     config: Config
+    encoding: str | None
     device: str | None
 
 
@@ -89,7 +90,9 @@ def neurons(
 
     def settings(sources: dict[str, str], folder: Path) -> NeuronSettings:
         """Make the job's settings."""
-        return NeuronSettings(sources, folder, found, mass, all_checkpoints, recipe, device)
+        return NeuronSettings(
+            sources, folder, found, mass, all_checkpoints, recipe, encoding, device
+        )
 
     result = analysed("neurons", models, settings, out)
     return replace(result, details={**result.details, "skipped": found.skipped})

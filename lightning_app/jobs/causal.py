@@ -8,7 +8,8 @@ from lightning_app.stack_trainer import StackTrainer
 
 def run(settings: CausalSettings) -> Result:
     """Run the causal analysis into its folder, and give what it stored."""
-    shared = {name: v for name, v in vars(settings).items() if name not in ("config", "out")}
-    trainer = StackTrainer(settings.config, settings.device)
+    own = ("config", "encoding", "out")
+    shared = {name: value for name, value in vars(settings).items() if name not in own}
+    trainer = StackTrainer(settings.config, settings.device, settings.encoding)
     run_causal(Causal(trainer=trainer, **shared), settings.out)
     return load_result(settings.out)

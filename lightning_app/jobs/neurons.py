@@ -11,7 +11,7 @@ def run(settings: NeuronSettings) -> Result:
     analysis = Analysis(
         models={name: [source] for name, source in settings.models.items()},
         tasks=settings.tasks,
-        trainer=StackTrainer(settings.config, settings.device),
+        trainer=StackTrainer(settings.config, settings.device, settings.encoding),
         mass=settings.mass,
         every_step=settings.all_checkpoints,
         device=settings.device,

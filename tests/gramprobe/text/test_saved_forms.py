@@ -25,6 +25,7 @@ from gramprobe.text.senteval import read_senteval
 from gramprobe.text.yaml_files import read_mapping
 from gramprobe.treebanks.constituency import read_trees
 from gramprobe.treebanks.ud import read_treebank
+from lightning_app import run
 from tests.support import conllu, shell
 
 
@@ -113,6 +114,16 @@ def test_every_saved_form_gives_the_clean_result(tmp_path, name):
         assert read(str(folder / saved_as)) == read(str(folder)) == clean, (number, content)
     (tmp_path / name).write_text(text, "iso8859-5")  # Never guessed.
     assert read(str(tmp_path / name), "iso8859-5") == clean
+
+
+@pytest.mark.parametrize("command", ["fit", "rh", "neurons", "causal", "study", "tune"])
+def test_the_encoding_option_reaches_a_commands_yaml(command, tmp_path, treebank):
+    """ISO 8859-5 is never guessed, so only the option lets the refusal spell the key."""
+    (tmp_path / "a.yaml").write_bytes("скорость: 1\nскорость: 2\n".encode("iso8859-5"))
+    more = ["--model=unread", "--treebank", treebank] * (command in ("neurons", "causal"))
+    given = ["--config", tmp_path / "a.yaml", "--encoding=iso8859-5", "--out", tmp_path / "out"]
+    with pytest.raises(UserError, match="скорость stands twice"):
+        run([command, *given, *more])
 
 
 def test_yaml_numbers_are_numbers_and_a_repeated_key_is_named(tmp_path):
