@@ -38,7 +38,7 @@ def record_tree_items(trainer: Trainer, module: Any, computed: dict[str, Any]) -
     shared, trees = _shared(trainer, module), module.trees
     items: list[Row] = []
     for task, scores in computed.items():
-        numbers = scores["numbers"].numpy()
+        numbers = scores["numbers"].numpy().reshape(-1)  # torchmetrics squeezes a single one.
         places = np.searchsorted(trees.numbers[_SPLITS[task.partition("/")[0]]], numbers) + 1
         gold = {int(at): trees.parses[number] for at, number in zip(places, numbers, strict=True)}
         own = outcome_items(gold, scores["sentences"].numpy())
