@@ -73,11 +73,9 @@ def test_the_python_example_runs(small_run, tmp_path, monkeypatch, capsys):
     """With a local model in place of the public one, which `.ci/wheel` uses."""
     (example,) = python_blocks("docs/python.md")
     monkeypatch.chdir(tmp_path)
+    example = example.replace("distilbert/distilbert-base-uncased", str(small_run))
     exec(
-        example.replace("distilbert/distilbert-base-uncased", str(small_run)).replace(
-            "The cats sleep", "Кошки спят"
-        ),
-        {},
+        example.replace("The cats sleeps", "Кошки спит").replace("The cats sleep", "Кошки спят"), {}
     )
     assert re.search(r"Кошки спят\. +-\d+\.\d+", capsys.readouterr().out)
     assert (tmp_path / "items.csv").exists()
