@@ -138,10 +138,9 @@ def test_the_measures_by_hand():
     metrics = TreeMetrics(9)
     metrics.update([0, 2], list(map(symbols, decoded[:2])), [GOLD] * 2)
     metrics.update([8, 3], list(map(symbols, decoded[2:])), [GOLD] * 2)
-    values = {
-        name: value.item() for name, value in metrics.compute().items() if name != "sentences"
-    }
-    assert values == pytest.approx(
+    computed = metrics.compute()
+    assert (len(computed.pop("sentences")), computed.pop("numbers").tolist()) == (4, [0, 2, 3, 8])
+    assert {name: value.item() for name, value in computed.items()} == pytest.approx(
         {
             "integrity": 3 / 4,
             "unlabelled_em": 2 / 4,
