@@ -13,7 +13,7 @@ class UserError(Exception):
 
 
 class Diverged(UserError):
-    """Training produced numbers that are no numbers."""
+    """Training produced numbers that are no numbers, or a loss above the first."""
 
     def __init__(self, finding: str) -> None:
         advice = "Earlier checkpoints are kept. Start a new run with a lower model.learning_rate."

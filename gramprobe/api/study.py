@@ -71,8 +71,8 @@ def study(
 ) -> Result:
     """Train good, broken and twin siblings, compare them, and write the report.
 
-    The same call continues a study that was stopped. `details["verdict"]` has the verdict's
-    sentences, and `details["report"]` the page's path.
+    The same call continues a study that was stopped. The result's `verdict` is the table of
+    effects, `details["verdict"]` has its sentences, and `details["report"]` is the page's path.
 
     Args:
         out: The folder to write to.

@@ -1,108 +1,110 @@
-"""Which measures the spoiling moved, judged against the twin."""
+"""The verdict's rule: what each arm did to each task, judged over seeds and test items."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Literal
 
+import numpy as np
+
 from gramprobe.results.files import Row
-from gramprobe.results.numbers import with_interval
-from gramprobe.results.query import Results
 from gramprobe.results.scales import Scale
+from gramprobe.results.verdict_file import EFFECT, RUN_SCORE
+from gramprobe.stats.contrast import Contrast
+from gramprobe.stats.intervals import Estimate
 from gramprobe.stats.repeats import ALPHA, holm
 
-NOISE_FACTOR = 3
 MARGIN = 0.05
 FEWEST_ITEMS = 30
-Outcome = Literal["worse", "better", "within noise", "too little data", "not learnt"]
-_PROBE = Scale("accuracy", "share", True)
+CONTROLS = ("good", "twin")
+SHAM = "sham"
+# The arm and the task that a study is designed for. This one comparison gets half of alpha.
+PRIMARY = ("broken", "agreement")
+Outcome = Literal["worse", "better", "no effect", "can't tell", "too little data", "not learnt"]
 
 
 @dataclass(frozen=True)
-class Judgement:
-    """What became of one task. `effect` is broken minus good, and `noise` twin minus good."""
+class TaskScores:
+    """What every run scored on one task.
+
+    Attributes:
+        sums: For each arm, the weighted scores of each (seed, sentence), summed over its items.
+        weights: Each sentence's weight.
+        is_learnt: Whether the unchanged models beat the task's own baseline.
+    """
 
     task: str
-    name: str
     scale: Scale
-    scores: dict[str, float]
-    effect: Row
-    noise: Row
-    p: float
-    is_learnt: bool
+    sums: Mapping[str, np.ndarray]
+    weights: np.ndarray
+    is_learnt: bool = True
+
+    def means(self, arm: str) -> np.ndarray:
+        """Give the arm's score with each seed."""
+        return np.asarray(self.sums[arm].sum(1) / self.weights.sum())
 
     @property
-    def outcome(self) -> Outcome:
-        """The verdict on this task."""
-        effect, is_significant = self.effect["value"], self.p < ALPHA
-        if self.effect["n"] < FEWEST_ITEMS:
-            return "too little data"
-        if not self.is_learnt:
-            return "not learnt"
-        if is_significant and abs(effect) > NOISE_FACTOR * abs(self.noise["value"]):
-            return "better" if (effect > 0) == self.scale.higher_is_better else "worse"
-        return "within noise" if self._is_within_margin or is_significant else "too little data"
+    def margin(self) -> float:
+        """The largest change that counts as none. A plain score has no unit, and so takes a share."""
+        if self.scale.kind != "plain" or not len(self.weights):
+            return MARGIN
+        return MARGIN * abs(float(np.mean([self.means(arm) for arm in CONTROLS])))
 
-    @property
-    def is_unsettled(self) -> bool:
-        """Whether the effect is within noise by the rule, yet too large to be called unmoved."""
-        is_larger = abs(self.effect["value"]) > abs(self.noise["value"])
-        return self.outcome == "within noise" and is_larger and not self._is_within_margin
+    def contrast(self, arm: str) -> Contrast | None:
+        """Compare an arm with the unchanged ones, if any sentence is left to compare them on."""
+        if not len(self.weights):
+            return None
+        good, twin = (self.sums[control] for control in CONTROLS)
+        return Contrast.of(self.sums[arm], good, twin, self.weights, self.scale.kind == "share")
 
-    @property
-    def _is_within_margin(self) -> bool:
-        """Whether the effect's whole interval is too small to matter."""
-        # A plain score has no unit of its own, so its margin is a share of good's.
-        unit = abs(self.scores["good"]) if self.scale.kind == "plain" else 1
-        return bool(max(-self.effect["low"], self.effect["high"]) <= MARGIN * unit)
 
-    def figures(self) -> list[str]:
-        """Give the scores of good, broken and twin as text."""
-        digits = 1 if self.scale.kind == "log" else 3
-        return [f"{self.scores[arm]:.{digits}f}" for arm in ("good", "broken", "twin")]
-
-    def change(self, row: Row) -> str:
-        """Give a difference as text: one of logarithms as a percentage."""
-        if self.scale.kind != "log" or "low" not in row:
-            return with_interval(row)
-        return "{:+.1%} [{:+.1%}, {:+.1%}]".format(
-            *(math.expm1(row[key]) for key in ("value", "low", "high"))
+def judge(tasks: Sequence[TaskScores]) -> list[Row]:
+    """Give a result row for each arm and task. The 5% of false findings is for all of them together."""
+    places = [(arm, task) for task in tasks for arm in task.sums if arm not in CONTROLS]
+    contrasts = [task.contrast(arm) for arm, task in places]
+    others = max(len(places) - 1, 1)
+    shares = [others if (arm, task.task) == PRIMARY else 1 for arm, task in places]
+    corrected = holm([contrast.p if contrast else 1 for contrast in contrasts], shares)
+    return [
+        _row(arm, task, contrast, p, ALPHA * share / sum(shares))
+        for (arm, task), contrast, p, share in zip(
+            places, contrasts, corrected, shares, strict=True
         )
-
-
-def judge(results: Results) -> list[Judgement]:
-    """Judge each measure and probe on which broken and twin were both compared with good."""
-    tasks = dict.fromkeys([*results.scales, *results.distinct("task", _PROBE.difference)])
-    found = [
-        (scale, effect, noise)
-        for task in tasks
-        for scale, place in [(results.scales.get(task, _PROBE), {"other": "good", "task": task})]
-        if (effect := results.last(scale.difference, model="broken", **place))
-        and (noise := results.last(scale.difference, model="twin", **place))
     ]
-    found.sort(key=lambda each: each[1]["task"] != "agreement")
-    corrected = holm([effect["p"] for _, effect, _ in found])
-    return [_judgement(results, *each, p) for each, p in zip(found, corrected, strict=True)]
 
 
-def _judgement(results: Results, scale: Scale, effect: Row, noise: Row, p: float) -> Judgement:
-    """Gather one task's name and figures."""
-    task = effect["task"]
-    scores = {
-        arm: results.value(scale.metric, model=arm, task=task) for arm in ("good", "broken", "twin")
+def _row(arm: str, task: TaskScores, contrast: Contrast | None, p: float, level: float) -> Row:
+    """Make one comparison's row. `level` is its share of alpha, and `p` is corrected."""
+    estimate = contrast.estimate if contrast else Estimate(math.nan, math.nan, math.nan, 0)
+    row = {"model": arm, "task": task.task, "metric": EFFECT, **asdict(estimate), "p_holm": p}
+    row |= {"outcome": _outcome(task, estimate, p), "margin": task.margin}
+    row["seeds"] = len(task.sums[arm])
+    if not contrast:
+        return row
+    if task.scale.kind == "share":
+        row["low"], row["high"] = np.clip([estimate.low, estimate.high], -1, 1).tolist()
+    return row | {
+        "p": contrast.p,
+        "detectable": contrast.detectable(level),
+        "seeds_needed": contrast.seeds_needed(task.margin, level),
     }
-    kind = "probe" if task in results.probe_tasks else "test"
-    name = scale.description or f"the {task.removeprefix('pairs/')} {kind}"
-    return Judgement(task, name, scale, scores, effect, noise, p, _is_learnt(results, task, scale))
 
 
-def _is_learnt(results: Results, task: str, scale: Scale) -> bool:
-    """Tell whether the good model clearly beats the task's baseline, and so has something to lose."""
-    if task in results.probe_tasks:
-        return bool(results.value("finding", model="good", task=task))
-    baseline = results.value("baseline", model="good", task=task)
-    if baseline is None:
-        return True
-    good = results.last(scale.metric, model="good", task=task) or {}
-    if scale.higher_is_better:
-        return bool(good.get("low", -math.inf) > baseline)
-    return bool(good.get("high", math.inf) < baseline)
+def _outcome(task: TaskScores, effect: Estimate, p: float) -> Outcome:
+    """Give the first outcome that fits."""
+    if effect.n < FEWEST_ITEMS:
+        return "too little data"
+    if not task.is_learnt:
+        return "not learnt"
+    if p < ALPHA and (effect.low > 0 or effect.high < 0):
+        return "better" if (effect.value > 0) == task.scale.higher_is_better else "worse"
+    return "no effect" if -task.margin < effect.low and effect.high < task.margin else "can't tell"
+
+
+def run_scores(task: TaskScores, seeds: Sequence[int]) -> Iterator[Row]:
+    """Give each run's score on the sentences that the verdict used."""
+    for arm in task.sums if len(task.weights) else ():
+        means = np.exp(task.means(arm)) if task.scale.kind == "log" else task.means(arm)
+        for seed, value in zip(seeds, means.tolist(), strict=True):
+            place = {"model": arm, "task": task.task, "metric": RUN_SCORE, "seed": seed}
+            yield {**place, "value": value, "n": len(task.weights)}

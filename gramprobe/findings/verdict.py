@@ -3,18 +3,23 @@
 from collections.abc import Iterator
 
 from gramprobe.findings.causal import causal_verdict
-from gramprobe.findings.effects import NOISE_FACTOR, Judgement, judge
+from gramprobe.findings.effect_sentences import effect_sentences
 from gramprobe.findings.induction import induction_verdict
 from gramprobe.findings.rh import rh_verdict
+from gramprobe.findings.twin_rule import judge_by_twin, twin_rule_sentences
 from gramprobe.results.query import Results
+from gramprobe.results.verdict_file import judged
 from gramprobe.stats.repeats import ALPHA
 
 
 def verdict(results: Results) -> list[str]:
     """Give the sentences with which a report opens."""
-    judgements = judge(results)
-    sentences = [*_what_was_spoiled(results), *_effects(judgements)]
-    if not judgements:
+    sentences = list(_what_was_spoiled(results))
+    if judged(results.rows):
+        sentences += effect_sentences(results)
+    elif judgements := judge_by_twin(results):
+        sentences += twin_rule_sentences(judgements)
+    else:
         sentences += _probe_findings(results)
     return [*sentences, *causal_verdict(results), *rh_verdict(results), *induction_verdict(results)]
 
@@ -35,40 +40,6 @@ def _what_was_spoiled(results: Results) -> Iterator[str]:
         )
     else:
         yield "Nothing was spoiled: in this null study the broken model read the good model's text."
-
-
-def _effects(judgements: list[Judgement]) -> Iterator[str]:
-    """Say which measures moved, and group the others by why they didn't."""
-    moved = [j for j in judgements if j.outcome in ("worse", "better")]
-    for judgement in moved:
-        good, broken, twin = judgement.figures()
-        state = "damaged" if judgement.outcome == "worse" else "improved"
-        yield (
-            f"{judgement.name[0].upper()}{judgement.name[1:]} is {state}, beyond the twin's noise: "
-            f"{good} for good and {twin} for twin, but {broken} for broken."
-        )
-    unsettled = [j for j in judgements if j.is_unsettled]
-    if unsettled:
-        named = (
-            "{} ({} for good, {} for broken, {} for twin)".format(j.name, *j.figures())
-            for j in unsettled
-        )
-        yield (
-            f"These differ more in broken than in twin, but not {NOISE_FACTOR} times as much, so "
-            f"luck is not ruled out without more seeds: {'; '.join(named)}."
-        )
-    elif judgements and not moved:
-        yield "No effect: no measure moved beyond the twin's noise."
-    for outcome, opening in (
-        ("within noise", "These did not move beyond the twin's noise"),
-        ("too little data", "These had too little data to say"),
-        (
-            "not learnt",
-            "These say nothing, since not even the good model clearly beats the baseline",
-        ),
-    ):
-        if names := [j.name for j in judgements if j.outcome == outcome and not j.is_unsettled]:
-            yield f"{opening}: {', '.join(names)}."
 
 
 def _probe_findings(results: Results) -> Iterator[str]:

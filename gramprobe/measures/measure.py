@@ -68,7 +68,9 @@ class Measure(Protocol):
     - `scale`: `plain` (the default), `share` for scores from 0 to 1, or `log` for logarithms, whose
       mean is shown as its exponential;
     - `description`, its name within a sentence;
-    - `prepare(materials)`, which is called once before any training, to read and refuse its input.
+    - `prepare(materials)`, which is called once before any training, to read and refuse its input;
+    - `item_sentences()`, which gives `(task, item, text)` for each sentence of its items, so that a
+      study can look for them in the corpus before it trains. Later it looks for each row's `text`.
 
     Attributes:
         name: The `task` of its rows.

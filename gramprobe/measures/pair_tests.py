@@ -1,6 +1,6 @@
 """The balanced agreement test and files of minimal pairs, as measures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -32,6 +32,11 @@ class PairTest:
         scores = materials.share(partial(pair_scores, model, progress=True), self.pairs)
         return pair_rows(model, self.pairs, scores)
 
+    def item_sentences(self) -> Iterator[tuple[str, int, str]]:
+        """Give the task, the item and the text of both members of each pair."""
+        for number, pair in enumerate(self.pairs, 1):
+            yield from ((self.name, number, choice.text) for choice in (pair.good, pair.bad))
+
 
 class Agreement(PairTest):
     """The balanced agreement test, in the contexts of the run's treebank.
@@ -52,6 +57,13 @@ class Agreement(PairTest):
         target, treebank = self._target or materials.target, materials.treebank()
         self.pairs = balanced_pairs(treebank, self._sample, target, materials.paradigms)
         self.description, self.synthetic = target.description, treebank.synthetic
+        self._treebank = treebank
+
+    def item_sentences(self) -> Iterator[tuple[str, int, str]]:
+        """Give the pairs' members, and the treebank's sentences from which they were made."""
+        yield from super().item_sentences()
+        for number, pair in enumerate(self.pairs, 1):
+            yield self.name, number, self._treebank.sentences[pair.item].text().rstrip()
 
 
 class PairFiles(PairTest):
@@ -78,6 +90,11 @@ class PairFiles(PairTest):
         return [
             {"task": self._tasks[row["file"]], **row} for row in super().items(model, materials)
         ]
+
+    def item_sentences(self) -> Iterator[tuple[str, int, str]]:
+        """Give both members of each pair, under its file's task."""
+        for _, number, text in super().item_sentences():
+            yield self._tasks[self.pairs[number - 1].columns["file"]], number, text
 
 
 def file_tasks(files: Sequence[TextFile]) -> list[str]:

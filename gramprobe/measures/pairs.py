@@ -1,9 +1,12 @@
 """Minimal pairs, and the files that hold them."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from gramprobe.errors import UserError
 from gramprobe.results.items import beside
@@ -45,6 +48,16 @@ class Pair:
     item: int
     contrast: tuple[str, str] | None = None
     columns: Mapping[str, Any] = field(default_factory=dict, compare=False)  # The input's own.
+
+
+def balancing_weights(contrasts: Sequence[tuple[str, str] | None], kept: np.ndarray) -> np.ndarray:
+    """Weigh the kept pairs so that each contrast weighs as its mirror image does. Others get 0."""
+    counts = Counter(each for each, is_kept in zip(contrasts, kept, strict=True) if is_kept)
+    weights = kept.astype(float)
+    for at in np.flatnonzero(kept).tolist():
+        if contrast := contrasts[at]:
+            weights[at] = 1 / counts[contrast] if counts[contrast[1], contrast[0]] else 0
+    return weights
 
 
 def read_pairs(files: Sequence[TextFile], encoding: str | None = None) -> list[Pair]:

@@ -8,7 +8,7 @@ from os.path import commonprefix
 import numpy as np
 
 from gramprobe.errors import UserError
-from gramprobe.measures.pairs import Pair
+from gramprobe.measures.pairs import Pair, balancing_weights
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.scorers import Request, log_likelihoods
 from gramprobe.models.tokenising import tokenize
@@ -155,12 +155,7 @@ def _wins(scores: np.ndarray) -> np.ndarray:
 
 def _weights(pairs: Sequence[Pair], scored: np.ndarray) -> np.ndarray:
     """Balance over the pairs that were scored, so that leaving some out can't tilt the test."""
-    counts = Counter(pair.contrast for pair, kept in zip(pairs, scored, strict=True) if kept)
-    weights = scored.astype(float)
-    for at in np.flatnonzero(scored).tolist():
-        if contrast := pairs[at].contrast:
-            weights[at] = 1 / counts[contrast] if counts[contrast[1], contrast[0]] else 0
-    return weights
+    return balancing_weights([pair.contrast for pair in pairs], scored)
 
 
 def _frequency_outcomes(model: LanguageModel, pairs: Sequence[Pair]) -> np.ndarray:

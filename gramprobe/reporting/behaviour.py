@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gramprobe.reporting.drawing import add_legend, curve, look, panels
+from gramprobe.reporting.drawing import add_legend, curve, look, panels, seed_curves
 from gramprobe.reporting.measures import curves_of, final_scores, measure_curves
 from gramprobe.reporting.parts import Figure, Table
 from gramprobe.results.query import Results
@@ -25,13 +25,16 @@ def _loss(results: Results) -> Iterator[Figure]:
         style = look(model, list(curves)) | {"markevery": 0.15}
         curve(whole, rows, "step", model, **style)
         curve(late, rows[len(rows) // 2 :], "step", model, **style)
+        by_seed = curves_of(results, "train", "loss_by_seed").get(model, [])
+        seed_curves(late, by_seed, style["color"], rows[len(rows) // 2]["step"])
     whole.set(xlabel="step", ylabel="loss", title="The whole run")
     late.set(xlabel="step", title="Its second half")
     add_legend(figure)
     caption = (
         "Each model's loss on its own training text, averaged over short stretches. "
         "Good is the baseline: broken has its batches, so their bumps coincide and the gap is the "
-        "spoiling, while twin has others. With several seeds, the band is a 95% interval over them."
+        "spoiling, while twin has others. With several seeds, the band is a 95% interval over them, "
+        "and each thin line is one of them."
     )
     yield Figure("fig1_loss", "Training loss (the paper's Fig. 1)", caption, figure)
 

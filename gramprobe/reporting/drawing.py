@@ -69,6 +69,14 @@ def curve(axes: Any, rows: Sequence[Row], along: str, label: str | None, **style
         axes.xaxis.set_major_locator(MaxNLocator(4 if along == "step" else 7, integer=True))
 
 
+def seed_curves(axes: Any, rows: Sequence[Row], colour: Any, first_step: int = 0) -> None:
+    """Draw a thin line for each seed among the rows, from `first_step` on."""
+    for seed in dict.fromkeys(row["seed"] for row in rows):
+        own = [row for row in rows if row["seed"] == seed and row["step"] >= first_step]
+        steps, values = ([row.get(key) for row in own] for key in ("step", "value"))
+        axes.plot(steps, values, color=colour, linewidth=0.5, alpha=0.7)
+
+
 def dots(
     axes: Any, rows: Sequence[Row | None], shift: float, label: str | None, **style: Any
 ) -> None:

@@ -1,34 +1,105 @@
-"""The table of the figures behind the verdict."""
+"""The tables of the figures behind the verdict."""
 
 from collections.abc import Iterator
 
-from gramprobe.findings.effects import MARGIN, NOISE_FACTOR, judge
+from gramprobe.findings.effect_sentences import arm_score
+from gramprobe.findings.effects import CONTROLS, MARGIN, PRIMARY
+from gramprobe.findings.task_names import change_text, size_text, task_name, task_scale
+from gramprobe.findings.twin_rule import RULE, judge_by_twin
 from gramprobe.reporting.parts import Table, p_value
+from gramprobe.results.numbers import number
 from gramprobe.results.query import Results
+from gramprobe.results.verdict_file import IN_CORPUS, judged
+from gramprobe.stats.contrast import MOST_SEEDS, POWER
 from gramprobe.stats.repeats import ALPHA
 
+_MOST_SENTENCES = 100
 
-def verdict_table(results: Results) -> Iterator[Table]:
-    """Set each task's effect beside the twin's noise."""
+
+def verdict_tables(results: Results) -> Iterator[Table]:
+    """Give every comparison with its outcome, and what each could have found."""
+    if judged(results.rows):
+        yield from (_effects(results), _sensitivity(results))
+    else:
+        yield from _against_twin(results)
+
+
+def _effects(results: Results) -> Table:
+    """Set each arm's score beside the unchanged arms', with the effect and its outcome."""
     rows = [
-        [j.name, *j.figures(), j.change(j.effect), j.change(j.noise), p_value(j.p), j.outcome]
-        for j in judge(results)
+        [
+            task_name(results, row["task"]),
+            row["model"],
+            *(arm_score(results, arm, row["task"]) for arm in (*CONTROLS, row["model"])),
+            change_text(task_scale(results, row["task"]), row),
+            p_value(row["p_holm"]),
+            row["outcome"],
+        ]
+        for row in judged(results.rows)
+    ]
+    caption = (
+        "The effect is the arm's score minus the mean of good's and twin's, with a 95% interval over "
+        "seeds and test sentences. Holm's method corrects p for the whole table, and gives half of "
+        f"the {ALPHA} to {PRIMARY[1]} in {PRIMARY[0]}. Worse and better need p < {ALPHA} and an "
+        f"interval clear of zero. No effect needs an interval within ±{MARGIN}, or ±{MARGIN:.0%} of "
+        "a score that is no share."
+    )
+    header = ("measure", "arm", *CONTROLS, "score", "effect", "p", "verdict")
+    return Table("effects", "Effects", caption, header, rows)
+
+
+def _sensitivity(results: Results) -> Table:
+    """Say how large an effect each of the main arm's comparisons could have found."""
+    rows = [
+        [
+            task_name(results, row["task"]),
+            number(row["n"]),
+            *(
+                size_text(task_scale(results, row["task"]), row.get(key))
+                for key in ("detectable", "margin")
+            ),
+            number(row.get("seeds_needed")),
+        ]
+        for row in judged(results.rows)
+        if row["model"] == PRIMARY[0]
+    ]
+    caption = (
+        f"The effect that a study like this finds in {POWER:.0%} of tries, and the seeds that an "
+        f"effect as small as the margin needs. A dash means that {MOST_SEEDS} seeds would not do "
+        "without more sentences. Both rest on the spread of these few runs, and so are rough."
+    )
+    header = ("measure", "sentences", "could find", "margin", "seeds for the margin")
+    return Table("sensitivity", "What the study could find", caption, header, rows)
+
+
+def leak_table(results: Results) -> Iterator[Table]:
+    """Name the test sentences that the training corpus has."""
+    tasks: dict[str, list[str]] = {}
+    for text, task in results.details(IN_CORPUS):
+        tasks.setdefault(text, []).append(task)
+    if tasks:
+        rows = [(text, ", ".join(own)) for text, own in tasks.items()][:_MOST_SENTENCES]
+        caption = (
+            f"These are {len(rows):,} of the {len(tasks):,} sentences, and about/results.csv has "
+            "them all. The verdict leaves out every item that comes from one of them."
+        )
+        title = "Test sentences in the training corpus"
+        yield Table("in_corpus", title, caption, ("sentence", "tasks"), rows)
+
+
+def _against_twin(results: Results) -> Iterator[Table]:
+    """Set each task's effect beside the twin's noise, as the first rule does."""
+    rows = [
+        [
+            j.name,
+            *j.figures(),
+            *(change_text(j.scale, row) for row in (j.effect, j.noise)),
+            p_value(j.p),
+            j.outcome,
+        ]
+        for j in judge_by_twin(results)
     ]
     if rows:
-        header = (
-            "measure",
-            "good",
-            "broken",
-            "twin",
-            "broken − good",
-            "twin − good",
-            "p",
-            "verdict",
-        )
-        caption = (
-            f"A measure has moved if broken differs from good at p < {ALPHA}, paired on the same items "
-            f"and corrected for all these measures, and by more than {NOISE_FACTOR} times as much as "
-            f"twin does. With no such difference, an interval that reaches past ±{MARGIN} is too "
-            "little data. Intervals are 95%."
-        )
-        yield Table("effects", "Effect against noise", caption, header, rows)
+        changes = ("broken − good", "twin − good")
+        header = ("measure", "good", "broken", "twin", *changes, "p", "verdict")
+        yield Table("effects", "Effect against noise", f"{RULE} Intervals are 95%.", header, rows)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from gramprobe.reporting.drawing import add_legend, baseline, curve, look, panels
+from gramprobe.findings.task_names import capitalised
+from gramprobe.reporting.drawing import add_legend, baseline, curve, look, panels, seed_curves
 from gramprobe.reporting.parts import Figure, Table
 from gramprobe.results.files import Row
 from gramprobe.results.numbers import number, with_interval
@@ -56,6 +57,8 @@ def _over_training(results: Results, name: str, tasks: list[str]) -> Figure:
         "Bands are 95% intervals over a fixed sample of items, which all models share, so a paired "
         "difference can be clear where the bands overlap."
     ) + " Step 0 is off the scale." * (scale.kind == "log")
+    if curves_of(results, tasks[0], f"{scale.metric}_by_seed"):
+        caption += " Each thin line is one seed, and the bands cover the seeds too."
     title = tasks[0].rpartition("/")[0] if tasks[1:] else _title(tasks[0], scale)
     return Figure(f"{name}_over_training", f"{title} over training", caption, figure)
 
@@ -64,9 +67,12 @@ def _draw(axes: Any, results: Results, task: str) -> bool:
     """Draw one task's curves, and tell whether it has a baseline."""
     scale = results.scales[task]
     curves = curves_of(results, task, scale.metric)
+    by_seed = curves_of(results, task, f"{scale.metric}_by_seed")
     for model, rows in curves.items():
         shown = (rows[1:] or rows) if scale.kind == "log" else rows
-        curve(axes, shown, "step", model, **look(model, list(curves)))
+        style = look(model, list(curves))
+        curve(axes, shown, "step", model, **style)
+        seed_curves(axes, by_seed.get(model, []), style["color"], shown[0]["step"])
     blind = next(iter(curves_of(results, task, "baseline").values()), [{}])[-1].get("value")
     baseline(axes, blind, "baseline")
     label = "per subword" if scale.metric == "pppl" else scale.metric
@@ -80,9 +86,7 @@ def _draw(axes: Any, results: Results, task: str) -> bool:
 
 def _title(task: str, scale: Scale) -> str:
     """Give a task's name as a heading."""
-    if text := scale.description:
-        return text[0].upper() + text[1:]
-    return task.rpartition("/")[2]
+    return capitalised(scale.description) if scale.description else task.rpartition("/")[2]
 
 
 def final_scores(results: Results) -> Iterator[Table]:

@@ -20,18 +20,20 @@ from gramprobe.reporting.causal_tables import causal_tables
 from gramprobe.reporting.corpus_tables import corpus_tables
 from gramprobe.reporting.dose import dose_parts
 from gramprobe.reporting.drawing import STYLE
-from gramprobe.reporting.evidence import verdict_table
+from gramprobe.reporting.evidence import leak_table, verdict_tables
 from gramprobe.reporting.induction_figures import induction_figures
 from gramprobe.reporting.induction_tables import induction_tables
 from gramprobe.reporting.latex import to_latex
 from gramprobe.reporting.parts import Figure, Marked, Table
 from gramprobe.reporting.rh_figures import rh_figures
 from gramprobe.reporting.rh_tables import rh_tables
+from gramprobe.reporting.seed_figures import seed_figures
 from gramprobe.reporting.suites import suite_parts
 from gramprobe.reporting.surprisal import surprisal_parts
 from gramprobe.results.files import write_table
 from gramprobe.results.numbers import SYNTHETIC_NOTE
 from gramprobe.results.query import Results
+from gramprobe.results.verdict_file import judged, write_verdict
 from gramprobe.storage.atomic import whole_file, write_text
 
 _DPI = 170
@@ -39,7 +41,7 @@ _INTERVAL = re.compile(r"[-+\d.,%]+ \[[-+\d.,% ]+\]( \*)?")
 
 
 def write_report(results: Results, folder: Path) -> Path:
-    """Write `report.html`, `figures/` and `tables/` into `folder`, and return the page's path."""
+    """Write `report.html`, `figures/`, `tables/` and any `verdict.csv`, and return the page's path."""
     with matplotlib.rc_context(STYLE):
         sections = {
             title: [_saved(part, folder, results.synthetic) for part in parts]
@@ -61,6 +63,8 @@ def write_report(results: Results, folder: Path) -> Path:
         sections={title: parts for title, parts in sections.items() if parts},
         results=results,
     )
+    if judged(results.rows):
+        write_verdict(folder, results.rows)
     write_text(folder / "report.html", page)
     return folder / "report.html"
 
@@ -68,8 +72,8 @@ def write_report(results: Results, folder: Path) -> Path:
 def _sections(results: Results) -> dict[str, Iterator[Figure | Table]]:
     """List the page's sections. Each draws nothing for results that aren't its own."""
     return {
-        "Evidence": verdict_table(results),
-        "Corpus": corpus_tables(results),
+        "Evidence": chain(verdict_tables(results), seed_figures(results)),
+        "Corpus": chain(corpus_tables(results), leak_table(results)),
         "Behaviour": behaviour_parts(results),
         "Suites": suite_parts(results),
         "Surprisal": surprisal_parts(results),

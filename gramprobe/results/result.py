@@ -13,6 +13,7 @@ from gramprobe.results.about import ABOUT, about_row, write_about
 from gramprobe.results.files import COLUMNS, Row, read_results
 from gramprobe.results.finished import caution_if_altered, finish
 from gramprobe.results.items import item_header, read_items
+from gramprobe.results.verdict_file import VERDICT_COLUMNS, verdict_rows
 from gramprobe.storage.manifest import MANIFEST, sole_writer
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Result:
     Attributes:
         summary: The rows of `results.csv`, as a DataFrame.
         items: The rows of `items.csv`, one for each sentence, pair or word, as a DataFrame.
+        verdict: The rows of a study's `verdict.csv`, as a DataFrame. Other results have none.
         details: The object that the command's `--json` prints.
         notes: What was guessed or left out on the way.
         folder: Where the result is stored, if it is.
@@ -55,6 +57,13 @@ class Result:
         if self._items is None and self.folder:
             return read_items(self.folder)
         return pd.DataFrame(self._items or [], columns=item_header(self._items or []))
+
+    @cached_property
+    def verdict(self) -> "pd.DataFrame":
+        """A row for each arm and task of a study."""
+        import pandas as pd
+
+        return pd.DataFrame(verdict_rows(self._rows), columns=VERDICT_COLUMNS)
 
     def __repr__(self) -> str:
         """Show the verdict, the table and the notes as plain text."""

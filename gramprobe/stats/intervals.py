@@ -8,6 +8,7 @@ import numpy as np
 
 RESAMPLES = 2000
 _MOST_CELLS = 1 << 22
+_Z = 1.959964
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ def _draws(size: int, rows: int, seed: int) -> np.ndarray:
     drawn = np.random.default_rng(seed).integers(size, size=(rows, size))
     cells = drawn + size * np.arange(rows)[:, None]
     return np.bincount(cells.ravel(), minlength=rows * size).reshape(rows, size).astype(float)
+
+
+def unanimous_error(items: int) -> float:
+    """Give the least standard error of a share. Items that all agree leave this much doubt."""
+    return _Z / (items + _Z**2)  # `_Z` of these are the width of Wilson's interval at 0 or 1.
 
 
 def wilson(successes: float, trials: int) -> Estimate:

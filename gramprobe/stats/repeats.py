@@ -51,11 +51,16 @@ def spread(values: Sequence[float] | np.ndarray) -> Estimate:
     return Estimate(float(np.mean(values)), float(min(values)), float(max(values)), len(values))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjust p-values so that the chance of any false finding among them is at most alpha."""
-    order = np.argsort(p_values)
+def holm(p_values: Sequence[float], weights: Sequence[float] | None = None) -> list[float]:
+    """Adjust p-values so that the chance of any false finding among them is at most alpha.
+
+    With `weights`, the tests share alpha in those proportions, and otherwise equally.
+    """
+    shares = np.ones(len(p_values)) if weights is None else np.asarray(weights, float)
+    weighed = np.asarray(p_values) / shares
+    order = np.argsort(weighed)
     adjusted = np.empty(len(order))
-    scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
+    scaled = weighed[order] * np.cumsum(shares[order][::-1])[::-1]
     adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
     return list(map(float, adjusted))
 

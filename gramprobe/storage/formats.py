@@ -20,6 +20,7 @@ FORMATS = {
     "causal": 1,
     "items": 1,
     "seals": 1,
+    "verdict": 1,
 }
 
 

@@ -3,10 +3,11 @@
 from typing import Any
 
 from gramprobe.api.study import StudyOrder
-from gramprobe.findings.effects import judge
+from gramprobe.findings.effects import PRIMARY
 from gramprobe.findings.verdict import verdict
 from gramprobe.results.query import load_results
 from gramprobe.results.result import Result, stored_result
+from gramprobe.results.verdict_file import verdict_rows
 from lightning_app.study.design import design
 
 
@@ -21,10 +22,12 @@ def run(order: StudyOrder) -> Result:
         runs = [{"model": r.arm, "seed": r.seed, "step": r.steps} for r in study.runs]
         return Result([], runs, details)
     results = load_results([order.out])
+    effects = verdict_rows(results.rows)
     details |= {
         "report": str(order.out / "report.html"),
         "verdict": verdict(results),
-        "outcomes": {judgement.task: judgement.outcome for judgement in judge(results)},
+        "outcomes": {row["task"]: row["outcome"] for row in effects if row["arm"] == PRIMARY[0]},
+        "effects": effects,
         "synthetic": results.synthetic,
     }
     return stored_result(order.out, details)

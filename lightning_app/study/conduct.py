@@ -1,7 +1,7 @@
 """Take a study through its stages."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from gramprobe.models.checkpoint_files import checkpoints_in
@@ -12,6 +12,7 @@ from gramprobe.results.about import ABOUT, about_row, write_about
 from gramprobe.results.files import write_results
 from gramprobe.results.items import ITEMS, join_items
 from gramprobe.results.query import Results, load_results
+from gramprobe.results.verdict_file import VERDICT
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.formats import FORMATS
 from gramprobe.storage.hashing import file_hash, value_hash
@@ -22,13 +23,23 @@ from lightning_app.stages import has_inputs, is_current, mark_current, stage
 from lightning_app.study import analyses
 from lightning_app.study.design import ARMS, Run, Study
 from lightning_app.study.gathering import corpus_rows, corpus_words, training_rows
+from lightning_app.study.judging import verdict_tables
+from lightning_app.study.leaks import (
+    TestSentence,
+    caution_about,
+    find_leaks,
+    known_sentences,
+    leak_counts,
+    leak_words,
+)
 from lightning_app.study.plan import announce_plan
+from lightning_app.study.soundness import require_sound
 from lightning_app.study.training import train_all
 from lightning_app.training.identity import completed, sibling_group
 from lightning_app.training.run import require_whole_logs
 
 _GATHERED = ("results.csv", ITEMS, ABOUT)
-_DRAWN = ("../report.html",)
+_DRAWN = ("../report.html", f"../{VERDICT}")
 
 
 def conduct(study: Study, plan_only: bool = False) -> None:
@@ -41,7 +52,7 @@ def conduct(study: Study, plan_only: bool = False) -> None:
     measures = study.prepared_measures()
     tasks = collect_tasks(data.treebank, [*PAPER_TASKS, study.category], encoding=data.encoding)
     stored = read_manifest(out, "study")
-    announce_plan(runs, slots, tasks, out)
+    seconds_after = announce_plan(runs, slots, tasks, out)
     if plan_only:
         return
     with sole_writer(out):
@@ -50,9 +61,11 @@ def conduct(study: Study, plan_only: bool = False) -> None:
         with stage(out, "prepare"):
             for run in runs:
                 _require_own(run)
+            tests = list(known_sentences(measures, tasks))
+            caution_about(find_leaks(study, tests))
         # Only now, so that a command which is refused leaves the study as it was.
         write_json(out / MANIFEST, manifest | asdict(study.extent))
-        train_all(runs, slots, out)
+        train_all(runs, slots, out, seconds_after)
         models = [[r.name, file_hash(r.folder / "model" / "model.safetensors")] for r in runs]
         scored = [models, study.pair_hashes, *study.fingerprints]
         analyses.score(study, measures, scored, device)
@@ -62,7 +75,7 @@ def conduct(study: Study, plan_only: bool = False) -> None:
         if len(siblings) < len(runs):
             analyses.compare_arms(study, tasks, scored, device)
         with stage(out, "report"):
-            results = _gather(study, tasks.tasks[0].synthetic or data.synthetic)
+            results = _gather(study, tests, tasks.tasks[0].synthetic or data.synthetic)
             _report(study, results)
 
 
@@ -74,11 +87,12 @@ def _require_own(run: Run) -> None:
             for settings in (identity["settings"], stored["settings"]):
                 settings.get(FURTHER, {}).pop("measures", None)
             require_whole_logs(run.folder)
+            require_sound(run)
         require_same(run.folder, stored, identity)
 
 
-def _gather(study: Study, synthetic: bool) -> Results:
-    """Join the stages' rows and items into the study's own `results.csv` and `items.csv`."""
+def _gather(study: Study, tests: Sequence[TestSentence], synthetic: bool) -> Results:
+    """Join the stages' tables and the verdict into the study's own `results.csv` and `items.csv`."""
     out, broken = study.out, study.broken
     siblings = [run for run in study.runs if run.arm in ARMS]
     causal = [out / "causal"] * (out / "causal" / "results.csv").exists()
@@ -86,6 +100,8 @@ def _gather(study: Study, synthetic: bool) -> Results:
     scores, probes = load_results([out / "scores"]), load_results(probed)
     rows = [*corpus_rows(broken), *training_rows(siblings), *scores.rows]
     rows += (row for row in probes.rows if row["task"] != "about")
+    effects, leaks = verdict_tables(study, Results(rows), tests)
+    rows += [*effects, *leak_counts(leaks)]
     write_results(out / "results.csv", [{**row, "synthetic": synthetic} for row in rows])
     if not is_sealed(out, _GATHERED):
         join_items(out, [out / "scores", *probed])
@@ -101,7 +117,7 @@ def _gather(study: Study, synthetic: bool) -> Results:
         if any(set(run.manifest.get("measures", [])) - set(study.fingerprints) for run in siblings):
             notes.append("A measure has changed since training. Its curve is of the earlier one.")
         words = [*corpus_words(broken), *(about_row("note", note) for note in notes)]
-        words += probes.select("category", task="about")
+        words += [*probes.select("category", task="about"), *leak_words(leaks)]
         hashes = [*inputs["corpus"], *inputs["treebank"], *study.pair_hashes]
         write_about(out, hashes, seeds, words)
         seal(out, _GATHERED)

@@ -8,6 +8,7 @@ from typing import Any
 
 from gramprobe.api.study import StudyOrder
 from gramprobe.errors import UserError
+from gramprobe.findings.effects import SHAM
 from gramprobe.measures.measure import Measure, prepare
 from gramprobe.measures.pair_tests import Agreement, PairTest
 from gramprobe.measures.pairs import read_pairs
@@ -22,7 +23,6 @@ from lightning_app.study.extent import Extent, extent_of
 from lightning_app.training.building import build
 
 ARMS = ("good", "broken", "twin")
-SHAM = "sham"
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 
 from gramprobe.results.about import about_row
 from gramprobe.results.files import Row, read_results
+from gramprobe.results.scales import Scale
 from gramprobe.stats.intervals import Estimate
 from gramprobe.stats.repeats import pool
 from lightning_app.study.design import Run
@@ -19,14 +20,22 @@ _SCALE = ("scale", "better", "detail")
 
 
 def training_rows(runs: Sequence[Run]) -> Iterator[Row]:
-    """Give the curves pooled over the seeds, under `training/`, and the first seed's guesses."""
+    """Give the curves, under `training/`, and the first seed's guesses.
+
+    A curve is pooled over the seeds. Each seed's own has `_by_seed` after its metric.
+    """
+    has_several = runs[0].seed != runs[-1].seed
     curves, marks = defaultdict(list), {}
     for run in runs:
-        for row in [*_loss_rows(run), *read_results(run.folder / "results.csv")]:
+        for row in [*loss_rows(run), *read_results(run.folder / "results.csv")]:
             if row["task"] != "fill_mask":
                 point = Estimate(*(row.get(key, nan) for key in ("value", "low", "high", "n")))
                 curves[run.arm, row["task"], row["metric"], row["step"]].append(point)
                 marks[row["task"], row["metric"]] = {k: row[k] for k in _SCALE if k in row}
+                if has_several and (row["metric"] == "loss" or Scale.of_row(row)):
+                    place = {"model": run.arm, "step": row["step"], "seed": run.seed}
+                    name = {"task": f"training/{row['task']}", "metric": f"{row['metric']}_by_seed"}
+                    yield {**place, **name, "value": point.value}
             elif run.seed == runs[0].seed and row["step"] == run.steps:
                 yield row
     for (arm, task, metric, step), points in curves.items():
@@ -34,7 +43,7 @@ def training_rows(runs: Sequence[Run]) -> Iterator[Row]:
         yield {**place, **marks[task, metric], **asdict(pool(points))}
 
 
-def _loss_rows(run: Run) -> Iterator[Row]:
+def loss_rows(run: Run) -> Iterator[Row]:
     """Give the training loss, averaged over short stretches."""
     with (run.folder / "metrics.csv").open(encoding="utf-8", newline="") as file:
         logged = [row for row in csv.DictReader(file) if row["metric"] == "train/loss"]

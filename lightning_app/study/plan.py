@@ -28,8 +28,11 @@ _REPORT_SECONDS = 30
 
 def announce_plan(
     runs: Sequence[Run], slots: Sequence[Slot], tasks: TaskCollection, out: Path
-) -> None:
-    """Say on which device the study runs, what its stages are, and how long each may take."""
+) -> float:
+    """Say on which device the study runs, what its stages are, and how long each may take.
+
+    Return the seconds of the stages that follow training.
+    """
     model, data = runs[0].cli.model.hparams, runs[0].cli.datamodule
     device = runs[0].cli.device
     rate = _SHARE_OF_PEAK * _operations_a_second(device)
@@ -61,8 +64,9 @@ def announce_plan(
     }
     announce(f"Plan for {out}, on the device {device.type}:")
     for number, (what, seconds) in enumerate(stages.items(), 1):
-        announce(f"  {number}. {what}: {_duration(seconds) if seconds else 'done'}")
-    announce(f"Estimated time: {_duration(sum(stages.values()))}, give or take a half.")
+        announce(f"  {number}. {what}: {duration(seconds) if seconds else 'done'}")
+    announce(f"Estimated time: {duration(sum(stages.values()))}, give or take a half.")
+    return float(sum(list(stages.values())[2:]))
 
 
 def _training_means(device: torch.device, slots: Sequence[Slot]) -> tuple[float, str]:
@@ -101,7 +105,7 @@ def _operations_a_second(device: torch.device) -> float:
     return 2 * size**3 / fastest
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     """Put a time into rough words."""
     if seconds < 60:
         return "under a minute"

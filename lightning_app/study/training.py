@@ -16,12 +16,16 @@ from gramprobe.storage.atomic import write_text
 from lightning_app.slots import Slot
 from lightning_app.stages import StageFailed, failure_message, log_path
 from lightning_app.study.design import Run
+from lightning_app.study.plan import duration
 from lightning_app.training.building import build
 from lightning_app.training.cluster import without_launcher
 
 
-def train_all(runs: Sequence[Run], slots: Sequence[Slot], out: Path) -> None:
-    """Train the unfinished runs. If one fails, or the study is stopped, the others save and stop."""
+def train_all(runs: Sequence[Run], slots: Sequence[Slot], out: Path, seconds_after: float) -> None:
+    """Train the unfinished runs. If one fails, or the study is stopped, the others save and stop.
+
+    The bar shows the time that training has left, and the `seconds_after` it that the rest takes.
+    """
     waiting, free = [run for run in runs if not run.finished], list(slots)
     if not waiting:
         return
@@ -29,12 +33,14 @@ def train_all(runs: Sequence[Run], slots: Sequence[Slot], out: Path) -> None:
     running: dict[subprocess.Popen[bytes], tuple[Run, Slot]] = {}
     bar = tqdm(
         desc="Training",
-        unit="step",
         total=sum(run.steps for run in runs),
         initial=sum(map(_logged_step, runs)),
         mininterval=1 if sys.stderr.isatty() else 60,
         maxinterval=120,
-        smoothing=0.05,
+        # The mean speed, since runs pause to start and to be measured.
+        smoothing=0,
+        bar_format="{l_bar}{bar}| {n:,}/{total:,} steps, {elapsed} gone, {remaining} left{postfix}",
+        postfix=f"then {duration(seconds_after)} of analysis",
     )
     with stopping_children() as children, bar:
         while waiting or running:

@@ -122,10 +122,10 @@ class RunCLI(LightningCLI):
         self.trainer_class = RunTrainer
         return super().instantiate_trainer(**(self.placement.arguments(plugins) | changes))
 
-    def trainer_with(self, loggers: list[Any], first_callback: Any) -> Trainer:
+    def trainer_with(self, loggers: list[Any], first_callbacks: list[Any]) -> Trainer:
         """Make the recipe's Trainer, with our logs, progress bar and checkpoint files."""
         given = self.options.trainer
-        callbacks, plugins = [first_callback, *self.callbacks], as_list(given.plugins)
+        callbacks, plugins = [*first_callbacks, *self.callbacks], as_list(given.plugins)
         if given.enable_progress_bar is not False and not has(callbacks, ProgressBar):
             callbacks.append(Progress())
         if not has(plugins, CheckpointIO):

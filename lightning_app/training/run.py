@@ -9,6 +9,7 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities import rank_zero_only
 
 from callbacks.export import Export
+from callbacks.loss_check import LossCheck
 from callbacks.measure import Measure
 from callbacks.run_log import RunLog
 from callbacks.start_checks import StartChecks
@@ -175,7 +176,10 @@ def _call_trainer(
     if tracking.mode != "disabled":
         config = {key: identity.get(key) for key in ("settings", "seeds", "synthetic")}
         loggers.append(wandb_logger(tracking, folder, name, sibling_group(identity), config, job))
-    trainer = cli.trainer_with(loggers, StartChecks(value_hash(identity)))
+    checks: list[Any] = [StartChecks(value_hash(identity))]
+    if hasattr(cli.datamodule, "materials"):  # It trains a language model.
+        checks.append(LossCheck())
+    trainer = cli.trainer_with(loggers, checks)
     arguments = cli.subcommand_arguments() | {"ckpt_path": checkpoint}
     if "verbose" in arguments:
         arguments["verbose"] = False

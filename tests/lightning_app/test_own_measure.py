@@ -13,7 +13,9 @@ import pytest
 import torch
 
 import gramprobe as gp
+from gramprobe.measures.balanced import balanced_pairs
 from gramprobe.messages import showing_progress
+from gramprobe.treebanks.ud import read_treebank
 from lightning_app import run
 from lightning_app.process import as_program
 from lightning_app.training.command import parse
@@ -46,12 +48,18 @@ trainer: {accelerator: cpu}
 PAIRS = [("Новая книга.", "Новый книга."), ("Большой дом.", "Большая дом.")]
 
 
+def first_context(treebank):
+    """The treebank's sentence from which the agreement test's first pair is made."""
+    read = read_treebank(str(treebank))
+    return read.sentences[balanced_pairs(read)[0].item].text().rstrip()
+
+
 @pytest.fixture(scope="module")
 def arguments(tmp_path_factory, corpus, treebank):
     folder = tmp_path_factory.mktemp("own")
     (folder / "mine.py").write_text(MEASURE)
     (folder / "recipe.yaml").write_text(RECIPE)
-    sentences = corpus.read_text("utf-8").splitlines()
+    sentences = [*corpus.read_text("utf-8").splitlines(), "НОВАЯ книга!", first_context(treebank)]
     return {
         **{"out": folder / "out", "config": folder / "recipe.yaml", "steps": 2, "devices": 2},
         **{"corpus": sentences, "treebank": treebank, "pairs": PAIRS, "seeds": 1, "sham": False},
@@ -80,7 +88,7 @@ def test_it_is_in_the_log_the_verdict_the_report_and_the_workspace(result, tmp_p
     assert any("size/score" in row for row in history)
     row = result.summary.query("model == 'good' and task == 'size' and metric == 'score'")
     assert row["value"].item() == pytest.approx(expected)
-    assert result.details["outcomes"]["size"] == "within noise"
+    assert result.details["outcomes"]["size"] == "can't tell"
     assert any("the embeddings' length" in sentence for sentence in result.details["verdict"])
     page = html.unescape(Path(result.details["report"]).read_text("utf-8"))
     assert "The embeddings' length over training" in page
@@ -108,6 +116,26 @@ def test_pandas_gives_every_measures_figures_from_the_items(result):
             assert change.value == pytest.approx(means[row.model] - means[change.other], abs=1e-8)
     pd.testing.assert_frame_equal(gp.load_result(result.folder).summary, result.summary)
     assert "<table" in result._repr_html_()
+
+
+def test_the_verdict_is_a_table_and_leaves_out_the_sentences_that_were_trained_on(result, treebank):
+    stored = pd.read_csv(result.folder / "verdict.csv")
+    assert list(stored)[:7] == ["arm", "task", "effect", "low", "high", "p", "outcome"]
+    for same in (gp.load_result(result.folder).verdict, pd.DataFrame(result.details["effects"])):
+        assert same["effect"].tolist() == pytest.approx(stored["effect"].tolist())
+    effects = stored.set_index("task")
+    means = result.items.query("task == 'size'").groupby("model")["score"].mean()
+    expected = means["broken"] - (means["good"] + means["twin"]) / 2
+    assert effects["effect"]["size"] == pytest.approx(expected)
+
+    assert "1 of pairs/given" in (result.folder / "logs" / "prepare.log").read_text("utf-8")
+    named = pd.read_csv(result.folder / "tables" / "in_corpus.csv")["sentence"].tolist()
+    assert {PAIRS[0][0], first_context(treebank)} <= set(named)
+    assert PAIRS[1][0] not in named
+    scored = result.summary.query("model == 'good' and scale.notna()").set_index("task")["n"]
+    assert (scored["pairs/given"], effects["n"]["pairs/given"]) == (2, 1)
+    assert effects["n"]["agreement"] < scored["agreement"]
+    assert effects["n"]["held_out"] == scored["held_out"]
 
 
 def test_a_childs_config_is_the_whole_run(result):

@@ -9,6 +9,7 @@ import pytest
 from datamodules import UserError
 from gramprobe.results.files import read_results
 from gramprobe.results.query import load_results
+from gramprobe.storage.seals import seal
 from lightning_app import run
 from lightning_app.slots import share_out
 from tests import released
@@ -83,7 +84,7 @@ def test_the_page_draws_every_figure_offline_and_without_errors(study, width):
         overflow = page.evaluate("document.documentElement.scrollWidth - window.innerWidth")
         captions = page.locator("figcaption").all_inner_texts()
         browser.close()
-    assert len(ink) == len(list((study / "figures").glob("*.pdf"))) == 14
+    assert len(ink) == len(list((study / "figures").glob("*.pdf"))) == 15
     assert min(ink) > 500
     assert all("baseline" in caption and "nterval" in caption for caption in captions)
     assert (complaints, overflow) == ([], 0)
@@ -124,9 +125,11 @@ def brief_study(tmp_path, corpus, treebank):
     return ["study", *where, *small, "--devices=2"]
 
 
-def test_a_null_study_reports_no_effect_and_a_further_seed_reuses_its_runs(brief_study, tmp_path):
+def test_a_null_study_finds_nothing_and_a_further_seed_reuses_its_runs(brief_study, tmp_path):
     result = run([*brief_study, "--rate=0"])
-    assert any(sentence.startswith("No effect") for sentence in result["verdict"])
+    assert not {"worse", "better"} & set(result["outcomes"].values())
+    assert result["outcomes"]["agreement"] == "not learnt"
+    assert any("only very large effects" in sentence for sentence in result["verdict"])
     rows = read_results(tmp_path / "results.csv")
     against_good = [r for r in rows if (r["model"], r.get("other")) == ("broken", "good")]
     assert [r["value"] for r in against_good if r["metric"] != "cka"] == [0] * 12
@@ -140,8 +143,17 @@ def test_a_null_study_reports_no_effect_and_a_further_seed_reuses_its_runs(brief
     assert results.last("log_pppl_difference", model="twin", other="good") != one_seed
     assert dict(results.details("seeds"))["siblings"] == "0, 1"
     assert results.last("loss", model="good")["low"] < results.value("loss", model="good")
+    assert results.distinct("seed", "run_score", model="twin", task="ADJ_Gender") == [0, 1]
+    assert results.distinct("seed", "accuracy_by_seed", task="training/agreement") == [0, 1]
     with pytest.raises(UserError, match=r"rate: was 0\.0, now 0\.6"):
         run(brief_study)
+
+    # As an earlier release would have stored a run that blew up.
+    with (tmp_path / "seed-1" / "twin" / "metrics.csv").open("a") as file:
+        file.write("3,train/loss,50\n")
+    seal(tmp_path / "seed-1" / "twin", ["metrics.csv"])
+    with pytest.raises(UserError, match="twin: The run blew up"):
+        run([*brief_study, "--rate=0", "--seeds=2"])
 
 
 def test_a_real_study_has_three_seeds_and_a_sham_and_a_stored_one_keeps_its_own(

@@ -7,6 +7,7 @@ from typing import Any
 from gramprobe.measures.suites.formulas import Operation
 from gramprobe.storage.hashing import text_number
 from gramprobe.text.normalising import normalise
+from gramprobe.text.regions import join_regions
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class PairItem:
         """The whole item as text, whose hash decides whether a sample holds it."""
         return f"{normalise(self.good)}\t{normalise(self.bad)}"
 
+    @property
+    def sentences(self) -> list[str]:
+        """The two members."""
+        return [self.good, self.bad]
+
 
 @dataclass(frozen=True)
 class RegionItem:
@@ -38,6 +44,11 @@ class RegionItem:
     def spelling(self) -> str:
         """The whole item as text, whose hash decides whether a sample holds it."""
         return repr(sorted(self.conditions.items()))
+
+    @property
+    def sentences(self) -> list[str]:
+        """The text of each condition."""
+        return [join_regions(list(regions.values()))[0] for regions in self.conditions.values()]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A suite as a measure, with a task for each paradigm."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -48,6 +48,12 @@ class Suite:
     def tasks(self) -> list[str]:
         """The tasks of its rows, which are known once it is prepared."""
         return [paradigm.task for paradigm in self.paradigms]
+
+    def item_sentences(self) -> Iterator[tuple[str, int, str]]:
+        """Give the task, the item and the text of each sentence of each item."""
+        for paradigm in self.paradigms:
+            for item in paradigm.items:
+                yield from ((paradigm.task, item.number, text) for text in item.sentences)
 
     def items(self, model: "LanguageModel", materials: Materials) -> list[Row]:
         """Give each item's outcome under its paradigm's task, beside that of frequency alone."""

@@ -1,10 +1,10 @@
 import csv
+import html
 
 import pytest
 
 from datamodules import UserError
-from gramprobe.findings.effects import judge
-from gramprobe.findings.verdict import verdict
+from gramprobe.findings.twin_rule import judge_by_twin
 from gramprobe.results.about import about_row
 from gramprobe.results.files import write_results
 from gramprobe.results.query import Results
@@ -39,23 +39,24 @@ def comparison(effect, half, p, noise=0.005, n=500, good=0.7):
         (comparison(-0.01, 0.02, 0.3, good=0.51), "not learnt"),
     ],
 )
-def test_the_verdict_follows_the_figures(rows, outcome):
-    assert [judgement.outcome for judgement in judge(Results(rows))] == [outcome]
+def test_the_first_rule_follows_the_figures(rows, outcome):
+    assert [judgement.outcome for judgement in judge_by_twin(Results(rows))] == [outcome]
 
 
-def test_a_large_effect_beside_a_noisy_twin_is_not_called_no_effect():
-    [sentence] = verdict(Results(comparison(-0.2, 0.02, 1e-9, noise=-0.08)))
-    assert "more seeds" in sentence
-    assert "0.700 for good, 0.500 for broken, 0.620 for twin" in sentence
-    for effect, noise in ((-0.08, -0.1), (-0.02, -0.01)):
-        assert verdict(Results(comparison(effect, 0.01, 1e-9, noise)))[0].startswith("No effect")
+def test_a_report_on_a_stored_study_says_that_the_first_rule_judged_it(tmp_path):
+    write_results(tmp_path / "results.csv", comparison(-0.15, 0.02, 1e-9))
+    finding, rule = run(["report", tmp_path])["verdict"]
+    assert finding.startswith("Adjective-gender agreement is damaged, beyond the twin's noise")
+    assert "the first rule judged them" in rule
+    assert rule in html.unescape((tmp_path / "report.html").read_text("utf-8"))
+    assert not (tmp_path / "verdict.csv").exists()
 
 
-def test_the_verdict_corrects_for_the_number_of_measures():
+def test_the_first_rule_corrects_for_the_number_of_measures():
     alone = comparison(-0.1, 0.09, 0.03)
     other = [{**row, "task": "pairs/other"} for row in comparison(0, 0.01, 0.9)]
-    assert judge(Results(alone))[0].outcome == "worse"
-    assert judge(Results(alone + other))[0].outcome == "too little data"
+    assert judge_by_twin(Results(alone))[0].outcome == "worse"
+    assert judge_by_twin(Results(alone + other))[0].outcome == "too little data"
 
 
 def test_a_corpus_line_stays_text_everywhere(tmp_path):

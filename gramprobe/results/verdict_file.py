@@ -1,0 +1,35 @@
+"""`verdict.csv`: a study's judged effects, taken from its result rows."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from gramprobe.results.files import Row, write_table
+from gramprobe.storage.formats import FORMATS
+
+VERDICT = "verdict.csv"
+VERDICT_COLUMNS = (
+    *("arm", "task", "effect", "low", "high", "p", "outcome"),
+    *("margin", "detectable", "seeds_needed", "seeds", "n"),
+)
+# The metrics of the result rows that a verdict adds.
+EFFECT, RUN_SCORE, IN_CORPUS = "effect", "run_score", "in_corpus"
+_IN_RESULTS = {"arm": "model", "effect": "value", "p": "p_holm"}
+
+
+def judged(rows: Iterable[Row]) -> list[Row]:
+    """Pick out the judged effects. A user's measure may have a metric of the same name."""
+    return [row for row in rows if row["metric"] == EFFECT and "outcome" in row]
+
+
+def verdict_rows(rows: Iterable[Row]) -> list[Row]:
+    """Give the judged effects among result rows, under the columns of `verdict.csv`."""
+    return [
+        {name: row.get(_IN_RESULTS.get(name, name)) for name in VERDICT_COLUMNS}
+        for row in judged(rows)
+    ]
+
+
+def write_verdict(folder: Path, rows: Iterable[Row]) -> None:
+    """Write the folder's `verdict.csv` from result rows."""
+    cells = ([*row.values(), FORMATS["verdict"]] for row in verdict_rows(rows))
+    write_table(folder / VERDICT, [*VERDICT_COLUMNS, "format"], cells)

@@ -1,0 +1,66 @@
+"""Test sentences that the siblings are trained on, which the verdict leaves out."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from gramprobe.corpus.lookup import among_training
+from gramprobe.corpus.sentences import prepare_sentences
+from gramprobe.measures.measure import Measure
+from gramprobe.messages import caution
+from gramprobe.probing.collection import TaskCollection
+from gramprobe.results.about import about_row
+from gramprobe.results.files import Row
+from gramprobe.results.verdict_file import IN_CORPUS
+from lightning_app.study.design import Study
+
+# A task, one of its items where that is known, and a sentence of that item.
+TestSentence = tuple[str, object, str]
+
+
+@dataclass
+class Leaks:
+    """One task's sentences that are in the training corpus, and the items that hold them."""
+
+    texts: set[str] = field(default_factory=set)
+    items: set[str] = field(default_factory=set)
+
+
+def known_sentences(measures: Sequence[Measure], tasks: TaskCollection) -> Iterator[TestSentence]:
+    """Give the test sentences that are known before any model is."""
+    for measure in measures:
+        yield from measure.item_sentences() if hasattr(measure, "item_sentences") else ()
+    for task in tasks.tasks:
+        yield from ((task.name, None, text) for text in task.texts("te"))
+
+
+def find_leaks(study: Study, tests: Iterable[TestSentence]) -> dict[str, Leaks]:
+    """Look for the sentences in the unchanged training corpus, and give those found by task."""
+    data, tests = study.runs[0].cli.datamodule, list(tests)
+    corpus = prepare_sentences(data.check(), data.held_out, data.workers)
+    found = among_training(corpus, (text for _, _, text in tests))
+    leaks: dict[str, Leaks] = defaultdict(Leaks)
+    for task, item, text in tests:
+        if text in found:
+            leaks[task].texts.add(text)
+            leaks[task].items.add(str(item))  # As `items.csv` has it.
+    return dict(leaks)
+
+
+def caution_about(leaks: dict[str, Leaks]) -> None:
+    """Say how many test sentences of each task are in the corpus."""
+    if leaks:
+        counts = ", ".join(f"{len(own.texts):,} of {task}" for task, own in leaks.items())
+        caution(f"The training corpus has test sentences: {counts}. The verdict leaves them out.")
+
+
+def leak_counts(leaks: dict[str, Leaks]) -> Iterator[Row]:
+    """Give a result row that counts each task's sentences."""
+    for task, own in leaks.items():
+        yield {"model": "all", "task": task, "metric": IN_CORPUS, "value": len(own.texts)}
+
+
+def leak_words(leaks: dict[str, Leaks]) -> Iterator[Row]:
+    """Give a row of words for each sentence."""
+    for task, own in leaks.items():
+        yield from (about_row(IN_CORPUS, text, task) for text in sorted(own.texts))
