@@ -1,5 +1,7 @@
 """How a process that is ours is set up."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -27,6 +29,7 @@ def own_the_process() -> None:
     exit_on_sigterm()
     follow_parent()
     keep_freed_memory()
+    atexit.register(gc.freeze)  # Or Python spends two seconds on freeing the libraries, one by one.
 
 
 @contextmanager

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -16,6 +17,11 @@ from tests.support import fit
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Spare the collector the libraries, which take it a second on each pass."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

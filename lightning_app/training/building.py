@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gramprobe.collector import uncollected
+from gramprobe.collector import exempt_imports, uncollected
 from gramprobe.errors import UserError
 from gramprobe.interventions.inflect.rules import find_rule
 from gramprobe.measures.specs import build_measures
@@ -32,6 +32,7 @@ def build(command: str, recipe: Recipe, questions: Sequence[str] = ()) -> "RunCL
         quiet_libraries()
         from lightning_app.training.cli import RunCLI
 
+        exempt_imports()
     try:
         return RunCLI(command, recipe, questions)
     except ArgumentError as error:
