@@ -135,9 +135,10 @@ def test_a_deleted_model_folder_is_exported_again(small_run, tmp_path, corpus, t
 
 @linux_only
 def test_a_full_disk_keeps_what_was_finished_and_says_what_to_do(
-    small_run, tmp_path, corpus, treebank
+    small_run, tmp_path, corpus, treebank, monkeypatch
 ):
     folder = unfinished_copy(small_run, tmp_path / "run", 24)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # The limit would cut a library's short.
 
     def nearly_full():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
