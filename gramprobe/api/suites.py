@@ -20,7 +20,7 @@ def paradigms_of(suite: Any, encoding: str | None) -> list[Paradigm]:
         suite = [suite]
     elif isinstance(suite, Mapping) or not isinstance(suite, Iterable):
         raise UserError("A suite is a path, a list of paths, or a list or DataFrame of pairs.")
-    given = records(suite) if is_frame(suite) else list(suite)
+    given: list[Any] = records(suite) if is_frame(suite) else list(suite)
     if not given:
         raise UserError("The suite is empty: give a path, or some pairs.")
     if all(isinstance(each, str | Path) for each in given):

@@ -1,6 +1,7 @@
 """Test suites: paradigms and phenomena against models."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from matplotlib.figure import Figure as Drawing
 
@@ -73,8 +74,8 @@ def _drawing(results: Results, places: Sequence[Row], models: Sequence[str]) -> 
             row = results.last("accuracy", model=model, task=place["task"]) or {}
             if "value" not in row:
                 continue
-            low, high = (row.get(bound, row["value"]) for bound in ("low", "high"))
-            axes.plot([low, high], [at + shift] * 2, color=style["color"], linewidth=1.1)
+            bounds: list[Any] = [row.get(bound, row["value"]) for bound in ("low", "high")]
+            axes.plot(bounds, [at + shift] * 2, color=style["color"], linewidth=1.1)
             axes.plot(row["value"], at + shift, linestyle="", markersize=4, label=model, **style)
             blind = results.value("baseline", model=model, task=place["task"])
             if blind is not None:
@@ -82,8 +83,8 @@ def _drawing(results: Results, places: Sequence[Row], models: Sequence[str]) -> 
     for at, place in enumerate(places):
         if place.get("phenomenon") and (not at or _heading(place) != _heading(places[at - 1])):
             axes.axhline(at - 0.5, color="#999999", linewidth=0.6)
-            beside = {"transform": axes.get_yaxis_transform(), "va": "center", "size": 7.5}
-            axes.text(1.01, at, place["phenomenon"], color="#555555", **beside)
+            label = axes.text(1.01, at, place["phenomenon"], color="#555555", va="center", size=7.5)
+            label.set_transform(axes.get_yaxis_transform())
     axes.set_yticks(range(len(places)), map(_name, places), size=7.5)
     axes.set(xlim=(-0.02, 1.02), ylim=(len(places) - 0.5, -0.5), xlabel="accuracy")
     axes.tick_params(axis="x", labeltop=len(places) > 30)

@@ -56,9 +56,9 @@ def _profile(rows: Sequence[Row]) -> Any:
     shown: defaultdict[str, defaultdict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     items = list(dict.fromkeys(row.get("item") for row in rows))
     for row in sorted(rows, key=lambda row: items.index(row.get("item"))):
-        title = [f"Item {row['item']}"] if "item" in row else []
-        title += [row["model"]] if by_condition else []
-        shown[", ".join(title)][row.get(line_column, "none")].append(row)
+        parts = [f"Item {row['item']}"] if "item" in row else []
+        parts += [row["model"]] if by_condition else []
+        shown[", ".join(parts)][row.get(line_column, "none")].append(row)
     names = dict.fromkeys(row.get(line_column, "none") for row in rows)
     looks = dict(zip(names, zip(cycle(_COLOURS), cycle("os^DvP*<")), strict=False))
     drawing, all_axes = panels(min(len(shown), _MOST_PANELS), 2.7, 1, sharey=True)
