@@ -25,6 +25,7 @@ CAUSAL = {
     "gpt_neox": {"intermediate_size": 32, "rotary_pct": 1.0},
     "opt": {"ffn_dim": 32, "word_embed_proj_dim": 16, "init_std": 0.3, "pad_token_id": 3},
     "qwen2": {"intermediate_size": 32, "num_key_value_heads": 2},
+    "qwen3": {"intermediate_size": 32, "num_key_value_heads": 2, "head_dim": 8},
     "gemma2": {
         "intermediate_size": 32,
         "num_key_value_heads": 2,

@@ -18,7 +18,7 @@ from gramprobe.corpus.tokens import TokenFolder, encode, prepare_tokens
 from gramprobe.corpus.wordpiece import train_wordpiece
 from gramprobe.errors import UserError
 from gramprobe.interventions.inflect.rules import PAPER_RULE
-from gramprobe.interventions.inflect.settings import Spoiling
+from gramprobe.interventions.inflect.settings import Spoiling, russian_census
 from gramprobe.measures.measure import Materials
 from gramprobe.measures.target import Target
 from gramprobe.models.causal_tokenizer import left_to_right, training_definition
@@ -171,6 +171,12 @@ class PretrainingData(LightningDataModule):
             "corpus": self.prepared.tokens.facts,
         }
 
+    @property
+    def _needs_russian(self) -> bool:
+        """Whether plain text must be Russian: the analyser is, and so may the treebank be."""
+        sample = (sentence.text() for sentence in self.agreement_treebank.sentences[:300])
+        return bool(self.spoiling) or not russian_census(sample).why_not_russian()
+
     @cached_property
     def prepared(self) -> Prepared:
         """The tokenizer, the tokens and the held-out text, made now or found in the cache."""
@@ -182,7 +188,7 @@ class PretrainingData(LightningDataModule):
                 f"{self.tokenizer} has no mask token. For a left-to-right model, set the objective "
                 "to causal."
             )
-        sentences = prepare_sentences(sources, self.held_out, self.workers)
+        sentences = prepare_sentences(sources, self.held_out, self.workers, self._needs_russian)
         tokenizer = given or load_tokenizer(
             str(train_wordpiece(sentences, self.vocab_size, self.lowercase))
         )

@@ -21,7 +21,7 @@ from gramprobe.recipes.recipe import Config, Recipe, files_and_changes
 from gramprobe.results.result import Result
 
 _REAL_CORPORA = {
-    **dict.fromkeys(("tiny", "tiny-modern"), ("ruslit", "dialogues")),
+    **dict.fromkeys(("laptop", "tiny", "tiny-modern"), ("ruslit", "dialogues")),
     "paper": ("opensubtitles",),
 }
 
@@ -76,7 +76,7 @@ def study(
 
     Args:
         out: The folder to write to.
-        recipe: The size: `demo`, `tiny`, `tiny-modern`, `paper` or a YAML file.
+        recipe: The size: `demo`, `laptop`, `tiny`, `tiny-modern`, `paper` or a YAML file.
         corpus: Paths, or sentences in a list or a DataFrame. With none, the demo takes a synthetic
             corpus, and the other sizes take fetched data.
         treebank: A UD treebank, for agreement and the probes.

@@ -47,7 +47,7 @@ def fit(
         config: A shipped recipe such as `pretrain/broken`, a YAML file, a mapping of keys such as
             `{"model.layers": 4}`, or a list of those. Mappings apply last.
         out: The run folder. With none, `runs/NAME`.
-        recipe: The size: `demo`, `tiny`, `tiny-modern`, `paper` or a YAML file.
+        recipe: The size: `demo`, `laptop`, `tiny`, `tiny-modern`, `paper` or a YAML file.
         corpus: Paths, or sentences in a list or a DataFrame. With none, a synthetic corpus.
         treebank: A treebank, for the agreement test or for a probe.
         rule: A shipped spoiling rule or a YAML file. It never changes the text of good or twin.

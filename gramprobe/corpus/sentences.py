@@ -35,6 +35,7 @@ _LINES = pa.schema([("text", pa.string())])
 _SENTENCES = pa.schema({"text": pa.string(), "key": pa.int64()})
 _BATCH_CHARACTERS = BATCH_BYTES // 2
 _CHUNK_LINES = 500
+_CENSUS_LINES = 2000
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -64,8 +65,13 @@ class Sentences:
         return evenly_spread(self.training, self.count, most)
 
 
-def prepare_sentences(sources: Sequence[Source], held_out: int, workers: int | None) -> Sentences:
-    """Split a corpus into sentences and hold some out, or find that done in the cache."""
+def prepare_sentences(
+    sources: Sequence[Source], held_out: int, workers: int | None, russian: bool = False
+) -> Sentences:
+    """Split a corpus into sentences and hold some out, or find that done in the cache.
+
+    With `russian`, plain text in another language is refused.
+    """
     # By name, so that siblings match however their users ordered the paths.
     sources = sorted(sources, key=lambda source: (source.name, source.fingerprint))
     inputs = [(source.fingerprint, getattr(source, "encoding", None)) for source in sources]
@@ -78,17 +84,31 @@ def prepare_sentences(sources: Sequence[Source], held_out: int, workers: int | N
         if annotated:
             _write_annotated(sources, sentences)
         else:
-            _write_split(sources, sentences, workers)
+            _write_split(sources, sentences, workers, russian)
         _hold_out(sentences, held_out, folder)
         shutil.rmtree(sentences.parent)
 
     key = [READING_VERSION, inputs, annotated, held_out]
-    return Sentences(cached_folder("sentences", key, build))
+    prepared = Sentences(cached_folder("sentences", key, build))
+    if russian and not annotated:  # A run that takes any language may have filled the cache.
+        _require_russian(prepared.sample(_CENSUS_LINES), sources)
+    return prepared
 
 
-def _write_split(sources: Sequence[Source], file: Path, workers: int | None) -> None:
-    """Write the sentences of plain text with their keys, once it has proved to be Russian."""
-    names = ", ".join(source.name for source in sources[:3]) + (", …" if sources[3:] else "")
+def _names(sources: Sequence[Source]) -> str:
+    """Name a corpus by its first few sources."""
+    return ", ".join(source.name for source in sources[:3]) + (", …" if sources[3:] else "")
+
+
+def _require_russian(sample: Iterator[list[str]], sources: Sequence[Source]) -> None:
+    """Refuse a corpus whose sample is not Russian."""
+    census = russian_census(line[:1000] for batch in sample for line in batch)
+    census.require_russian(_names(sources))
+
+
+def _write_split(sources: Sequence[Source], file: Path, workers: int | None, russian: bool) -> None:
+    """Write the sentences of plain text with their keys."""
+    names = _names(sources)
     announce(f"Reading {names}")
     lines, count = file.with_name("lines.arrow"), 0
     with pa.OSFile(str(lines), "w") as sink, pa.ipc.new_stream(sink, _LINES) as writer:
@@ -97,8 +117,8 @@ def _write_split(sources: Sequence[Source], file: Path, workers: int | None) -> 
             count += len(batch)
     if not count:
         raise UserError(f"The corpus {names} is empty: it has no words.")
-    sample = (line[:1000] for batch in evenly_spread(lines, count, 2000) for line in batch)
-    russian_census(sample).require_russian(names)
+    if russian:
+        _require_russian(evenly_spread(lines, count, _CENSUS_LINES), sources)
     chunks = (columns["text"] for columns in stored_columns(lines, _CHUNK_LINES))
     with (
         pa.OSFile(str(file), "w") as sink,

@@ -1,11 +1,12 @@
 """A sibling's `transformers` config, from the recipe's few sizes or from the user's own config."""
 
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub.errors import StrictDataclassError
-from transformers import AutoConfig
+from transformers import AutoConfig, AutoTokenizer
 
 from gramprobe.errors import UserError
 from gramprobe.models.hub_errors import first_line
@@ -57,7 +58,28 @@ def sibling_config(
             f"This {kind} config is of a {KIND_NAMES[objective_of(config)]} model, and the "
             f"objective is {objective}. Change the objective, or model.config."
         )
+    _require_same_tokenizer_on_loading(config, tokenizer)
     return config
+
+
+def _require_same_tokenizer_on_loading(config: Any, tokenizer: Any) -> None:
+    """Refuse a model type, such as qwen2, to whose export `transformers` gives its own tokenizer."""
+    text = tokenizer.decode(range(0, len(tokenizer), 7), skip_special_tokens=True)
+    with tempfile.TemporaryDirectory() as folder:
+        tokenizer.save_pretrained(folder)
+        try:
+            loaded = AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
+        except Exception:  # `tokenizers` raises a bare Exception.
+            loaded = None
+    if (
+        not loaded
+        or loaded(text, verbose=False).input_ids != tokenizer(text, verbose=False).input_ids
+    ):
+        raise UserError(
+            f"model.architecture: `transformers` reads every {config.model_type} model with that "
+            "type's own kind of tokenizer, so the export would give wrong scores. Choose another "
+            "type, or set data.tokenizer to one of that kind."
+        )
 
 
 def dropouts(values: Mapping[str, Any], rate: float, objective: ObjectiveName) -> dict[str, float]:

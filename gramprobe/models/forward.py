@@ -22,6 +22,7 @@ _KNOWN = {
     "modernbert": (modernbert_layers, ("head", "decoder")),
     "gpt2": (gpt2_layers, ("lm_head",)),
     "llama": (llama_layers, ("lm_head",)),
+    "qwen3": (llama_layers, ("lm_head",)),
 }
 # The other kinds of rotary position change with the length of the longest input.
 _FIXED_ROTATIONS = ("default", "linear", "llama3", "yarn")
@@ -32,8 +33,9 @@ def supports_packing(network: Any) -> bool:
     config = network.config
     if config.model_type == "gpt2":
         return bool(config.scale_attn_weights and not config.scale_attn_by_inverse_layer_idx)
-    if config.model_type == "llama":
-        return config.rope_parameters["rope_type"] in _FIXED_ROTATIONS
+    if config.model_type in ("llama", "qwen3"):
+        has_window = "sliding_attention" in getattr(config, "layer_types", ())
+        return config.rope_parameters["rope_type"] in _FIXED_ROTATIONS and not has_window
     return (
         config.model_type in _KNOWN
         and getattr(config, "position_embedding_type", "absolute") == "absolute"

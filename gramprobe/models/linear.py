@@ -15,6 +15,8 @@ from torch.nn import functional
 
 # oneDNN builds a kernel for each new shape, which smaller products don't repay.
 _LEAST_WEIGHTS, _LEAST_ROWS = 512 * 512, 32
+# It loses on a small model's vocabulary layer once that has many rows.
+_NARROW, _MANY_ROWS = 128, 640
 # It also keeps its last 1,024 kernels. Packed batches seldom repeat a shape, so those only pin
 # freed memory: 2 GB of it in a tiny run. One step's kernels are enough.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
@@ -69,6 +71,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
         or inputs.dtype != torch.float32
         or weight.numel() < _LEAST_WEIGHTS
         or inputs.numel() < _LEAST_ROWS * inputs.shape[-1]
+        or (inputs.shape[-1] <= _NARROW and inputs.numel() > _MANY_ROWS * inputs.shape[-1])
         or not _prefers_onednn()
     ):
         return functional.linear(inputs, weight, bias)

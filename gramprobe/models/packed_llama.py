@@ -1,4 +1,4 @@
-"""Llama's layers on packed sentences, through the `transformers` model's weights."""
+"""Llama's and Qwen3's layers on packed sentences, through the `transformers` model's weights."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -32,8 +32,11 @@ def llama_layers(
 
 def _projected(own: Any, hidden: Tensor) -> Tensor:
     """Give queries, keys and values side by side, repeating those that several heads share."""
-    shared = [own.k_proj(hidden), own.v_proj(hidden)]
+    queries, *shared = own.q_proj(hidden), own.k_proj(hidden), own.v_proj(hidden)
+    if hasattr(own, "q_norm"):  # Qwen3 normalises each head's query and key.
+        queries = own.q_norm(queries.unflatten(1, (-1, own.head_dim))).flatten(1)
+        shared[0] = own.k_norm(shared[0].unflatten(1, (-1, own.head_dim))).flatten(1)
     if (group := own.num_key_value_groups) > 1:
         by_head = [each.unflatten(1, (-1, own.head_dim)) for each in shared]
         shared = [each.repeat_interleave(group, 1).flatten(1) for each in by_head]
-    return torch.cat([own.q_proj(hidden), *shared], 1)
+    return torch.cat([queries, *shared], 1)

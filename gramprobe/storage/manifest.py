@@ -23,6 +23,8 @@ FURTHER = "further"
 LATER_DEFAULTS = {
     "model.architecture": "bert",
     "model.config": None,
+    "model.optimizer": "adamw",
+    "model.endings": 0,
     "data.agreement": "ADJ_Gender",
     "data.objective": "masked",
     "data.sham": False,

@@ -14,7 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     """Add the command's flags."""
     add = parser.add_argument
     add("--out", type=Path, required=True, help="the folder to write to")
-    add("--recipe", default="demo", help="demo (default), tiny, tiny-modern, paper or a YAML file")
+    add(
+        "--recipe",
+        default="demo",
+        help="demo (default), laptop, tiny, tiny-modern, paper or a YAML file",
+    )
     add("--corpus", nargs="+", action="extend", type=PathName, help="paths, globs or hf:NAME")
     add("--treebank", help="a UD treebank, for agreement and the probes")
     add("--pairs", nargs="+", default=[], help="further tests: files of minimal pairs")

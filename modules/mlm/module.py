@@ -3,7 +3,7 @@
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from lightning.pytorch import LightningModule
@@ -20,6 +20,8 @@ from gramprobe.models.objectives import KIND_NAMES, objective_of, require_left_t
 from gramprobe.models.packing import Packed
 from gramprobe.models.tokenising import tokenizer_files, tokenizer_from_files
 from gramprobe.stats.randomness import seed_or_global
+from modules.mlm.endings import Endings
+from modules.mlm.optimizer import QuickLearner, layer_matrices
 
 # A GPU waits on kernel launches, so there one row of attention beats several rectangles.
 _LONGEST_ROW, _ROW_MULTIPLE = 4096, 128
@@ -41,7 +43,7 @@ class MaskedLanguageModel(LightningModule):
         hidden_size: Their width; the feed-forward width is four times this.
         heads: Attention heads.
         dropout: For hidden states and attention alike.
-        learning_rate: AdamW's peak rate.
+        learning_rate: The peak rate.
         warmup: The share of the steps over which the rate rises from zero.
         decay: The share of the steps, at the end, over which it falls to zero.
         betas: AdamW's two decay rates.
@@ -55,6 +57,9 @@ class MaskedLanguageModel(LightningModule):
         pretrained: A model to continue from, with its own sizes. Give it as `data.tokenizer` too.
         compiled: Run the step through `torch.compile`, with CUDA graphs on a GPU, which must be
             an A100 or later.
+        optimizer: `adamw`, or `muon` for Muon on the layers' matrices and AdamW on the rest.
+        endings: Tokens that end in the same 1, 2… characters, up to this many, share a part of
+            their embedding as they learn. With 0, none do.
     """
 
     language_model: LanguageModel
@@ -76,6 +81,8 @@ class MaskedLanguageModel(LightningModule):
         config: dict[str, Any] | None = None,
         pretrained: str | None = None,
         compiled: bool = False,
+        optimizer: Literal["adamw", "muon"] = "adamw",
+        endings: int = 0,
     ) -> None:
         super().__init__()
         if min(layers, heads, hidden_size) < 1 or hidden_size % heads:
@@ -88,6 +95,10 @@ class MaskedLanguageModel(LightningModule):
                 raise UserError(f"model.{name} is a share between 0 and 1, not {share}.")
         if learning_rate <= 0:
             raise UserError(f"model.learning_rate must be positive, not {learning_rate}.")
+        if optimizer not in ("adamw", "muon"):
+            raise UserError(f"model.optimizer is adamw or muon, not {optimizer!r}.")
+        if endings < 0:
+            raise UserError(f"model.endings counts characters, and can't be {endings}.")
         if pretrained and (config or architecture != "bert"):
             raise UserError(
                 "model.pretrained brings its own architecture and config. Give neither."
@@ -195,20 +206,25 @@ class MaskedLanguageModel(LightningModule):
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        """Make an AdamW that decays the weight matrices alone."""
-        matrices = [weight for weight in self.parameters() if weight.ndim > 1]
-        vectors = [weight for weight in self.parameters() if weight.ndim <= 1]
+        """Make the optimizer, which decays the weight matrices alone."""
+        turned = layer_matrices(self.network) if self.hparams["optimizer"] == "muon" else []
+        rest = [weight for weight in self.parameters() if all(weight is not m for m in turned)]
         groups: list[dict[str, Any]] = [
-            {"params": matrices},
-            {"params": vectors, "weight_decay": 0.0},
+            {"params": [weight for weight in rest if weight.ndim > 1]},
+            {"params": [weight for weight in rest if weight.ndim <= 1], "weight_decay": 0.0},
         ]
-        return torch.optim.AdamW(
-            groups,
-            betas=tuple(self.hparams["betas"]),
-            eps=1e-6,
-            weight_decay=self.hparams["weight_decay"],
-            fused=self.device.type != "mps",  # It is not known to unscale fp16 gradients there.
-        )
+        settings = {
+            "betas": tuple(self.hparams["betas"]),
+            "eps": 1e-6,
+            "weight_decay": self.hparams["weight_decay"],
+        }
+        if not turned and not self.hparams["endings"]:
+            # A fused step is not known to unscale fp16 gradients on MPS.
+            return torch.optim.AdamW(groups, **settings, fused=self.device.type != "mps")
+        table, endings = self.network.get_input_embeddings().weight, None
+        if self.hparams["endings"]:
+            endings = Endings.of(table, self.language_model.tokenizer, self.hparams["endings"])
+        return QuickLearner([*groups, {"params": turned, "muon": True}], endings, **settings)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         """Set the step's learning rate, and clip the gradients."""

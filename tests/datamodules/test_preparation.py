@@ -12,9 +12,11 @@ from datamodules.pretraining.batches import Batches
 from gramprobe.corpus.sentences import prepare_sentences
 from gramprobe.corpus.sources import find_sources
 from gramprobe.corpus.synthetic.files import synthetic_corpus, synthetic_treebank
+from gramprobe.errors import UserError
 from gramprobe.stats.randomness import shuffled
 from gramprobe.storage.cache import cached_folder
 from gramprobe.treebanks.ud import read_treebank
+from tests.support import spanish
 
 
 def data_for(corpus, **settings):
@@ -168,3 +170,14 @@ def test_the_synthetic_treebank_agrees_and_is_apart_from_the_corpus():
     assert len(pairs) > 1000
     for adjective, noun in pairs:
         assert adjective.features.items() <= noun.features.items()
+
+
+def test_another_language_trains_unspoiled_with_a_treebank_of_its_own(tmp_path, treebank):
+    (tmp_path / "es.conllu").write_text(spanish(60), "utf-8")
+    lines = [f"La casa {number} cae hoy." for number in range(40)]
+    (tmp_path / "es.txt").write_text("\n".join(lines), "utf-8")
+    own = {"corpus": str(tmp_path / "es.txt"), "treebank": str(tmp_path / "es.conllu")}
+    assert set(PretrainingData(**own).prepared.held_out) < set(lines)
+    for wrong in ({"rule": "adj-gender"}, {"treebank": str(treebank)}, {"treebank": None}):
+        with pytest.raises(UserError, match="not Russian"):
+            _ = PretrainingData(**own | wrong).prepared

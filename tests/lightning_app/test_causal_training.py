@@ -43,7 +43,12 @@ def test_each_token_is_asked_for_the_next_of_its_own_sentence():
 
 @pytest.mark.parametrize(
     ("architecture", "kind"),
-    [("bert", "gpt2"), ("modernbert", "llama"), ("qwen2", "qwen2"), ("roberta", "roberta")],
+    [
+        ("bert", "gpt2"),
+        ("modernbert", "llama"),
+        *((k, k) for k in ("gpt_neox", "qwen3")),
+        ("roberta", "roberta"),
+    ],
 )
 def test_no_position_sees_a_later_one_or_another_sentence(corpus, architecture, kind):
     module, batches = built(corpus, architecture=architecture)
@@ -69,6 +74,11 @@ def test_no_position_sees_a_later_one_or_another_sentence(corpus, architecture, 
     ]
     for ours in gradients[1:]:
         torch.testing.assert_close(ours, gradients[0], atol=1e-3, rtol=1e-3)
+
+
+def test_a_type_whose_export_would_get_another_tokenizer_is_refused(corpus):
+    with pytest.raises(UserError, match="own kind of tokenizer"):
+        built(corpus, architecture="qwen2")
 
 
 def test_plain_transformers_gives_the_export_the_scores_that_training_logged(causal_run):

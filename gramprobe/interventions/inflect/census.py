@@ -56,5 +56,6 @@ class Census:
             return
         raise UserError(
             f"The corpus {corpus} is not Russian: {cause}. If it is, check its encoding. "
-            "Give another language as CoNLL-U files, whose annotation replaces the analyser."
+            "To spoil another language, give it as CoNLL-U files, whose annotation replaces the "
+            "analyser. To train on it unspoiled, give a treebank in that language."
         )

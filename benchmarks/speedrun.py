@@ -1,0 +1,94 @@
+"""Train candidate recipes on a fixed budget of steps, and print their loss and agreement.
+
+Each candidate is a quoted list of changes to the recipe, and "" is the recipe itself:
+
+    python -m benchmarks.speedrun --corpus data/ruslit --treebank data/taiga --out runs/speedrun \
+        --steps 600 --seeds 0 1 --candidates "" "model.endings=0"
+
+A finished candidate is not trained again.
+"""
+
+import argparse
+import json
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+import gramprobe as gp
+from gramprobe.storage.atomic import write_json
+from gramprobe.storage.hashing import value_hash
+from gramprobe.text.splitting import split_in_name
+from lightning_app import run
+
+
+def choosing_part(treebank: Path, out: Path) -> Path:
+    """Copy a treebank without its test files, which no choice may rest on."""
+    folder = out / "choosing" / treebank.name
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in treebank.glob("*.conllu"):
+        if split_in_name(file.name) != "te":
+            shutil.copyfile(file, folder / file.name)
+    return folder
+
+
+def trial(options: argparse.Namespace, changes: str, seed: int) -> dict[str, Any]:
+    """Train and measure one candidate from one seed, or read what that gave."""
+    settings = [
+        *("--config=pretrain/good", f"--recipe={options.recipe}", f"--steps={options.steps}"),
+        *(f"--seed_everything={seed}", f"--treebank={options.treebank}", "--wandb.mode=disabled"),
+        *(f"--{change}" for change in changes.split()),
+        *("--corpus", *options.corpus),
+    ]
+    folder = options.out / value_hash(settings)[:10]
+    record = folder / "speedrun.json"
+    if not record.exists():
+        shutil.rmtree(folder, ignore_errors=True)  # A resumed run's time would be too short.
+        callbacks = [{"class_path": f"callbacks.{name}"} for name in ("TrainingLog", "Export")]
+        started = time.process_time()
+        run(["fit", *settings, f"--out={folder}", f"--trainer.callbacks={json.dumps(callbacks)}"])
+        minutes = (time.process_time() - started) / 60
+        logged = pd.read_csv(folder / "metrics.csv")
+        agreement = gp.agreement(
+            folder / "model",
+            treebank=choosing_part(options.treebank, options.out),
+            sample=options.sample,
+        ).summary
+        figures = {
+            "loss": logged.query("metric == 'train/loss'")["value"].tail(5).mean(),
+            "agreement": agreement.query("metric == 'accuracy'")["value"].item(),
+            "core_minutes": minutes,
+        }
+        write_json(record, figures)
+    return {"candidate": changes or options.recipe, "seed": seed, **json.loads(record.read_text())}
+
+
+def main() -> None:
+    """Run each candidate from each seed on one core, and print a table."""
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--corpus", nargs="+", required=True)
+    parser.add_argument("--treebank", type=Path, required=True, help="its test files go unused")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--recipe", default="laptop")
+    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--sample", type=int, default=300, help="contexts of each value")
+    parser.add_argument("--candidates", nargs="+", default=[""])
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    trials = pd.DataFrame(
+        trial(options, changes, seed) for seed in options.seeds for changes in options.candidates
+    )
+    print(trials.round(3).to_string(index=False))
+    if options.seeds[1:]:
+        by_candidate = trials.drop(columns="seed").groupby("candidate", sort=False)
+        print(by_candidate.agg(["mean", "std"]).round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from gramprobe.errors import UserError
+from gramprobe.results.result import load_result
+from modules import MaskedLanguageModel
+from modules.mlm.endings import Endings
+from modules.mlm.optimizer import QuickLearner, layer_matrices, orthogonalised
+from tests.support import fit, fit_arguments, logged, same_weights, shell, unfinished_copy
+from tests.tiny_models import tiny_causal
+
+TOKENS = ["[PAD]", "[UNK]", "новая", "##ая", "книга", "##ый", "я"]
+LAPTOP = ["--recipe=laptop", "--model.heads=2", "--steps=3"]
+
+
+class Vocabulary:
+    all_special_ids = (0, 1)
+
+    def convert_ids_to_tokens(self, ids):
+        return [TOKENS[at] for at in ids]
+
+
+@pytest.mark.parametrize("shape", [(8, 24), (24, 8)])
+def test_an_orthogonalised_matrix_keeps_its_singular_vectors(shape):
+    matrix = 1e-4 * torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    values = left.T @ orthogonalised(matrix) @ right.T
+    assert 0.65 < values.diag().min() <= values.diag().max() < 1.2
+    torch.testing.assert_close(values, values.diag().diag(), atol=1e-4, rtol=0)
+    assert not orthogonalised(torch.zeros(shape)).any()
+
+
+def test_muon_steps_as_pytorchs_own_does():
+    torch.manual_seed(0)
+    start = torch.randn(16, 40)
+    ours, theirs = nn.Parameter(start.clone()), nn.Parameter(start.clone())
+    optimizers = [
+        QuickLearner([{"params": [ours], "muon": True}], None, lr=0.1, weight_decay=0.1),
+        torch.optim.Muon([theirs], lr=0.1, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for gradient in torch.randn(5, 16, 40):
+        for weight, optimizer in zip((ours, theirs), optimizers, strict=True):
+            weight.grad = gradient.clone()
+            optimizer.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()  # Theirs rounds to bfloat16.
+
+
+def test_tokens_share_the_endings_that_they_spell():
+    numbers = Endings.of(torch.zeros(7, 2), Vocabulary(), 2).of_tokens
+    groups = [sorted(np.flatnonzero(column == column[2])) for column in numbers.T]
+    assert groups == [[2, 3, 6], [2, 3]]
+    assert len(numbers[:2].unique()) == 4
+
+
+def test_the_shared_step_is_that_of_a_table_with_added_ending_vectors():
+    torch.manual_seed(0)
+    table, goal = nn.Parameter(torch.randn(7, 4)), torch.randn(7, 4)
+    endings = Endings.of(table, Vocabulary(), 2)
+    own, alone = deepcopy(table), deepcopy(table)
+    added = nn.Parameter(torch.zeros(endings.count, 4))
+    settings = {"lr": 0.05, "weight_decay": 0.1}
+    ways = [
+        (lambda: table, QuickLearner([{"params": [table]}], endings, **settings)),
+        (
+            lambda: own + added[endings.of_tokens].sum(1),
+            torch.optim.AdamW([own, added], **settings),
+        ),
+        (lambda: alone, torch.optim.AdamW([alone], **settings)),
+    ]
+    for rows, optimizer in ways * 10:
+        optimizer.zero_grad()
+        (rows() - goal).square().sum().backward()
+        optimizer.step()
+    torch.testing.assert_close(table, ways[1][0]())
+    assert (table - alone).abs().max() > 0.1
+
+
+def test_muon_is_given_no_table_of_tokens_or_positions():
+    network = tiny_causal("gpt2").network
+    names = {id(weight): name for name, weight in network.named_parameters()}
+    turned = [names[id(weight)] for weight in layer_matrices(network)]
+    assert len(turned) == 8
+    assert all(name.startswith("transformer.h.") for name in turned)
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory, corpus, treebank):
+    out = tmp_path_factory.mktemp("laptop") / "good"
+    fit("good", out, corpus, treebank, *LAPTOP)
+    return out
+
+
+def test_plain_transformers_reads_the_laptop_export_as_training_did(whole):
+    network = AutoModelForCausalLM.from_pretrained(whole / "model")
+    tokenizer = AutoTokenizer.from_pretrained(whole / "model")
+    items = load_result(whole).items.query("task == 'held_out'")
+    assert len(items) > 10
+    for item in items.itertuples():
+        ids = tokenizer(item.text, return_tensors="pt").input_ids
+        summed = network(ids, labels=ids).loss.item() * (ids.numel() - 1)
+        assert -summed == pytest.approx(item.pll, abs=1e-3)
+
+
+def test_the_laptop_recipe_resumes_exactly_and_splits_over_ranks(whole, tmp_path, corpus, treebank):
+    split = tmp_path / "split"
+    fit("good", unfinished_copy(whole, tmp_path / "cut", 1), corpus, treebank, *LAPTOP)
+    assert same_weights(whole, tmp_path / "cut")
+    done = shell(*fit_arguments("good", split, corpus, treebank, *LAPTOP, "--devices=2"))
+    assert done.returncode == 0, done.stderr
+    losses = logged(whole, "train/loss")
+    np.testing.assert_allclose(logged(split, "train/loss"), losses, rtol=2e-3)
+    assert losses[-1][1] < losses[0][1] - 0.1
+    with pytest.raises(UserError, match=r"model\.endings"):
+        fit("good", whole, corpus, treebank, *LAPTOP, "--model.endings=0")
+
+
+@pytest.mark.parametrize("wrong", [{"optimizer": "sgd"}, {"endings": -1}])
+def test_a_wrong_setting_is_named(wrong):
+    with pytest.raises(UserError, match=f"model.{next(iter(wrong))}"):
+        MaskedLanguageModel(**wrong)
