@@ -35,6 +35,17 @@ def choosing_part(treebank: Path, out: Path) -> Path:
     return folder
 
 
+def accuracy(options: argparse.Namespace, model: Path) -> float:
+    """Give a model's accuracy on the suite, or else its balanced agreement."""
+    if options.suite:
+        rows = gp.evaluate(model, options.suite, sample=options.sample).summary
+        rows = rows.query("task == 'overall'")
+    else:
+        treebank = choosing_part(options.treebank, options.out)
+        rows = gp.agreement(model, treebank=treebank, sample=options.sample).summary
+    return float(rows.query("metric == 'accuracy'")["value"].item())
+
+
 def trial(options: argparse.Namespace, changes: str, seed: int) -> dict[str, Any]:
     """Train and measure one candidate from one seed, or read what that gave."""
     settings = [
@@ -43,7 +54,7 @@ def trial(options: argparse.Namespace, changes: str, seed: int) -> dict[str, Any
         *(f"--{change}" for change in changes.split()),
         *("--corpus", *options.corpus),
     ]
-    folder = options.out / value_hash(settings)[:10]
+    folder = options.out / value_hash([settings, options.suite, options.sample])[:10]
     record = folder / "speedrun.json"
     if not record.exists():
         shutil.rmtree(folder, ignore_errors=True)  # A resumed run's time would be too short.
@@ -52,14 +63,9 @@ def trial(options: argparse.Namespace, changes: str, seed: int) -> dict[str, Any
         run(["fit", *settings, f"--out={folder}", f"--trainer.callbacks={json.dumps(callbacks)}"])
         minutes = (time.process_time() - started) / 60
         logged = pd.read_csv(folder / "metrics.csv")
-        agreement = gp.agreement(
-            folder / "model",
-            treebank=choosing_part(options.treebank, options.out),
-            sample=options.sample,
-        ).summary
         figures = {
             "loss": logged.query("metric == 'train/loss'")["value"].tail(5).mean(),
-            "agreement": agreement.query("metric == 'accuracy'")["value"].item(),
+            "suite" if options.suite else "agreement": accuracy(options, folder / "model"),
             "core_minutes": minutes,
         }
         write_json(record, figures)
@@ -77,7 +83,8 @@ def main() -> None:
     parser.add_argument("--recipe", default="laptop")
     parser.add_argument("--steps", type=int, default=600)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--sample", type=int, default=300, help="contexts of each value")
+    parser.add_argument("--sample", type=int, default=300, help="contexts a value, or suite items")
+    parser.add_argument("--suite", help="measure this in place of agreement")
     parser.add_argument("--candidates", nargs="+", default=[""])
     options = parser.parse_args()
     torch.set_num_threads(1)
