@@ -11,8 +11,8 @@ from torch.utils.data import DataLoader
 from datamodules.pretraining.batches import Batch, Batches
 from datamodules.pretraining.loading import Stream, Unsharded, start_worker
 from datamodules.pretraining.objectives import Masking, NextToken, Objective
-from gramprobe.corpus.sentences import prepare_sentences
-from gramprobe.corpus.sources import Source, find_sources, is_annotated
+from gramprobe.corpus.sentences import Sentences, prepare_sentences
+from gramprobe.corpus.sources import Source, caution_if_wrapped, find_sources, is_annotated
 from gramprobe.corpus.synthetic.files import synthetic_corpus, synthetic_treebank
 from gramprobe.corpus.tokens import TokenFolder, encode, prepare_tokens
 from gramprobe.corpus.wordpiece import train_wordpiece
@@ -171,11 +171,13 @@ class PretrainingData(LightningDataModule):
             "corpus": self.prepared.tokens.facts,
         }
 
-    @property
-    def _needs_russian(self) -> bool:
-        """Whether plain text must be Russian: the analyser is, and so may the treebank be."""
+    def sentences(self, sources: list[Source]) -> Sentences:
+        """Split the corpus. Plain text must be Russian if it is spoiled, or if the treebank is."""
+        if not is_annotated(sources):
+            caution_if_wrapped(sources)
         sample = (sentence.text() for sentence in self.agreement_treebank.sentences[:300])
-        return bool(self.spoiling) or not russian_census(sample).why_not_russian()
+        russian = bool(self.spoiling) or not russian_census(sample).why_not_russian()
+        return prepare_sentences(sources, self.held_out, self.workers, russian)
 
     @cached_property
     def prepared(self) -> Prepared:
@@ -188,7 +190,7 @@ class PretrainingData(LightningDataModule):
                 f"{self.tokenizer} has no mask token. For a left-to-right model, set the objective "
                 "to causal."
             )
-        sentences = prepare_sentences(sources, self.held_out, self.workers, self._needs_russian)
+        sentences = self.sentences(sources)
         tokenizer = given or load_tokenizer(
             str(train_wordpiece(sentences, self.vocab_size, self.lowercase))
         )

@@ -9,11 +9,15 @@ from typing import Any
 from gramprobe.errors import UserError
 from gramprobe.interventions.inflect.annotated import as_line
 from gramprobe.interventions.inflect.slots import Line
+from gramprobe.messages import caution
 from gramprobe.storage.hashing import file_hash
 from gramprobe.text.decoding import read_lines
 from gramprobe.text.files import TextFile, find_files
 from gramprobe.text.subtitles import SUBTITLE_SUFFIXES, spoken_lines
+from gramprobe.text.wrapping import looks_hard_wrapped
 from gramprobe.treebanks.ud import read_sentences
+
+_FILES_LOOKED_AT = 10
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,17 @@ def is_annotated(sources: Sequence[Source]) -> bool:
             "one kind alone, as in 'FOLDER/*.conllu'."
         )
     return True in kinds
+
+
+def caution_if_wrapped(sources: Sequence[Source]) -> None:
+    """Warn of a hard-wrapped file among a few, since each line's end is taken to end a sentence."""
+    for source in sources[:: len(sources) // _FILES_LOOKED_AT + 1]:
+        if looks_hard_wrapped(source.lines()):
+            caution(
+                f"{source.name} looks hard-wrapped, so the models would train on fragments of "
+                "sentences. Join its lines into a paragraph a line, in any such file."
+            )
+            return
 
 
 def numbered_lines(sources: Sequence[Source]) -> Iterator[Line]:

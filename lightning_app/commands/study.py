@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--objective",
         choices=("masked", "causal"),
-        help="causal is left to right (default: masked)",
+        help="causal is left to right (default: the recipe's)",
     )
     add("--pretrained", metavar="MODEL", help="continue the siblings from this model")
     add(

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from gramprobe.corpus.lookup import among_training
-from gramprobe.corpus.sentences import prepare_sentences
 from gramprobe.measures.measure import Measure
 from gramprobe.messages import caution
 from gramprobe.probing.collection import TaskCollection
@@ -36,8 +35,8 @@ def known_sentences(measures: Sequence[Measure], tasks: TaskCollection) -> Itera
 
 def find_leaks(study: Study, tests: Iterable[TestSentence]) -> dict[str, Leaks]:
     """Look for the sentences in the unchanged training corpus, and give those found by task."""
-    data, tests = study.runs[0].cli.datamodule, list(tests)
-    corpus = prepare_sentences(data.check(), data.held_out, data.workers)
+    data, tests = study.broken.cli.datamodule, list(tests)
+    corpus = data.sentences(data.check())
     found = among_training(corpus, (text for _, _, text in tests))
     leaks: dict[str, Leaks] = defaultdict(Leaks)
     for task, item, text in tests:

@@ -1,4 +1,5 @@
 import math
+import textwrap
 
 import numpy as np
 import pyarrow as pa
@@ -181,3 +182,12 @@ def test_another_language_trains_unspoiled_with_a_treebank_of_its_own(tmp_path, 
     for wrong in ({"rule": "adj-gender"}, {"treebank": str(treebank)}, {"treebank": None}):
         with pytest.raises(UserError, match="not Russian"):
             _ = PretrainingData(**own | wrong).prepared
+
+
+@pytest.mark.parametrize("width", [None, 50, 72])
+def test_a_hard_wrapped_corpus_gets_a_warning(tmp_path, corpus, caplog, width):
+    bare = corpus.read_text("utf-8").lower().replace(".", "")
+    (tmp_path / "a.txt").write_text(textwrap.fill(bare, width) if width else bare, "utf-8")
+    data = data_for(tmp_path / "a.txt")
+    data.sentences(data.check())
+    assert ("a.txt looks hard-wrapped" in caplog.text) == bool(width)
