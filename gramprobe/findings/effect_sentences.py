@@ -1,5 +1,6 @@
 """A study's judged effects, in plain sentences."""
 
+from collections import Counter
 from collections.abc import Iterator
 from statistics import fmean, geometric_mean
 
@@ -41,7 +42,8 @@ def effect_sentences(results: Results) -> Iterator[str]:
         yield _sham(results, sham)
     yield from _leaks(results)
     yield _rule(rows)
-    yield from _sensitivity(results, (main or rows)[0])
+    if telling := [row for row in main if "low" in row and row["outcome"] != "not learnt"]:
+        yield _sensitivity(results, telling[0])
 
 
 def arm_score(results: Results, arm: str, task: str) -> str:
@@ -77,7 +79,9 @@ def _further_arm(results: Results, arm: str, rows: list[Row]) -> str:
         if (names := _names(results, rows, outcome))
     ]
     if not found:
-        return f"The arm {arm} gives no finding; the table says where that means no effect."
+        counts = Counter(row["outcome"] for row in rows).items()
+        listed = ", ".join(f"“{outcome}” on {count}" for outcome, count in counts)
+        return f"The arm {arm} gives no finding on any task: {listed}."
     return f"In the arm {arm}, these are {'; and these are '.join(found)}."
 
 
@@ -124,14 +128,12 @@ def _rule(rows: list[Row]) -> str:
     )
 
 
-def _sensitivity(results: Results, row: Row) -> Iterator[str]:
-    """Say what the study could have found on its first task, and what a smaller effect takes."""
-    if "detectable" not in row:
-        return
+def _sensitivity(results: Results, row: Row) -> str:
+    """Say what the study could have found on a task, and what a smaller effect takes."""
     scale, seeds = task_scale(results, row["task"]), row.get("seeds_needed")
-    size, margin = (size_text(scale, row[key]) for key in ("detectable", "margin"))
+    size, margin = (size_text(scale, row.get(key)) for key in ("detectable", "margin"))
     found = f"would find an effect of about {size} in {POWER:.0%} of tries"
-    if scale.kind == "share" and row["detectable"] > 1:
+    if row.get("detectable") is None:
         found = "can't be relied on to find an effect of any size"
     if seeds is None:
         smaller = f"An effect of {margin} needs more test sentences, or over {MOST_SEEDS} seeds."
@@ -139,4 +141,4 @@ def _sensitivity(results: Results, row: Row) -> Iterator[str]:
         smaller = f"An effect of {margin} needs about {seeds} seeds."
     else:
         smaller = f"That is within the margin of {margin}."
-    yield f"On {task_name(results, row['task'])}, a study like this {found}. {smaller}"
+    return f"On {task_name(results, row['task'])}, a study like this {found}. {smaller}"

@@ -81,11 +81,12 @@ def _row(arm: str, task: TaskScores, contrast: Contrast | None, p: float, level:
     row["seeds"] = len(task.sums[arm])
     if not contrast:
         return row
-    if task.scale.kind == "share":
-        row["low"], row["high"] = np.clip([estimate.low, estimate.high], -1, 1).tolist()
+    largest = 1 if task.scale.kind == "share" else math.inf
+    row["low"], row["high"] = np.clip([estimate.low, estimate.high], -largest, largest).tolist()
+    detectable = contrast.detectable(level)
     return row | {
         "p": contrast.p,
-        "detectable": contrast.detectable(level),
+        "detectable": detectable if detectable <= largest else None,
         "seeds_needed": contrast.seeds_needed(task.margin, level),
     }
 

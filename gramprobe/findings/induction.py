@@ -14,7 +14,8 @@ def set_name(task: str) -> str:
 def induction_verdict(results: Results) -> Iterator[str]:
     """Say, for each set of sentences, where MART's F1 stands against right-branching trees'."""
     for row in results.select("sentence_f1_above_right", model="mart"):
-        side = "above" if row["low"] > 0 else "below" if row["high"] < 0 else "not clear of"
+        low, high = row.get("low", 0), row.get("high", 0)
+        side = "above" if low > 0 else "below" if high < 0 else "not clear of"
         yield (
             f"On the {row['n']:,} sentences of the set “{set_name(row['task'])}”, MART's sentence F1 is "
             f"{side} that of right-branching trees: the difference is {with_interval(row, 2)} points."

@@ -8,7 +8,7 @@ from gramprobe.findings.induction import induction_verdict
 from gramprobe.findings.rh import rh_verdict
 from gramprobe.findings.twin_rule import judge_by_twin, twin_rule_sentences
 from gramprobe.results.query import Results
-from gramprobe.results.verdict_file import judged
+from gramprobe.results.verdict_file import RUN_SCORE, judged
 from gramprobe.stats.repeats import ALPHA
 
 
@@ -21,7 +21,9 @@ def verdict(results: Results) -> list[str]:
         sentences += twin_rule_sentences(judgements)
     else:
         sentences += _probe_findings(results)
-    return [*sentences, *causal_verdict(results), *rh_verdict(results), *induction_verdict(results)]
+    if (causal := list(causal_verdict(results))) and results.distinct("seed", RUN_SCORE)[1:]:
+        causal.append("Those interventions are on the first seed's models alone.")
+    return [*sentences, *causal, *rh_verdict(results), *induction_verdict(results)]
 
 
 def _what_was_spoiled(results: Results) -> Iterator[str]:

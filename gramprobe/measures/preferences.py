@@ -14,7 +14,7 @@ from gramprobe.models.scorers import Request, log_likelihoods
 from gramprobe.models.tokenising import tokenize
 from gramprobe.results.files import Row
 from gramprobe.results.items import beside
-from gramprobe.stats.intervals import Estimate, bootstrap_ratio
+from gramprobe.stats.intervals import SHARE, Estimate, bootstrap_ratio
 
 Scores = tuple[float, float]  # Of a pair's good and bad member; NaN where it is not scored.
 TOO_LONG = "too long for the model"
@@ -94,7 +94,7 @@ def summarise(model: LanguageModel, pairs: Sequence[Pair], outcomes: Sequence[fl
     _, items = np.unique([pairs[at].item for at in kept], return_inverse=True)
     earned, item_weights = np.bincount(items, weights * wins), np.bincount(items, weights)
     return Agreement(
-        accuracy=bootstrap_ratio(earned, item_weights),
+        accuracy=bootstrap_ratio(earned, item_weights, SHARE),
         baseline=round(float(np.average(blind, weights=weights)), 12),
         pairs=len(kept),
         left_out=len(pairs) - len(kept),

@@ -9,7 +9,7 @@ import numpy as np
 from gramprobe.errors import UserError
 from gramprobe.results.files import Row
 from gramprobe.results.scales import Scale
-from gramprobe.stats.intervals import Estimate, bootstrap_ratio, wilson
+from gramprobe.stats.intervals import SHARE, SHARE_DIFFERENCE, Estimate, bootstrap_ratio, wilson
 
 # The items of one task under each of several models that are repeats of each other.
 Repeats = Sequence[Sequence[Row]]
@@ -75,7 +75,9 @@ class _Tally:
         elif scale.kind == "share" and are_trials:
             estimate = wilson(self.sums.sum(), len(weights))
         else:
-            estimate = bootstrap_ratio(self.sums[0], weights)
+            estimate = bootstrap_ratio(
+                self.sums[0], weights, SHARE if scale.kind == "share" else None
+            )
         return estimate.exp() if scale.kind == "log" else estimate
 
 
@@ -116,7 +118,9 @@ def difference_row(scale: Scale, ours: Repeats, theirs: Repeats) -> Row:
     from gramprobe.stats.repeats import over_repeats
 
     tally = _Tally.of([*ours, *theirs])
-    estimate, p = over_repeats(tally.sums[: len(ours)] - tally.sums[len(ours) :], tally.weights)
+    changes = tally.sums[: len(ours)] - tally.sums[len(ours) :]
+    limits = SHARE_DIFFERENCE if scale.kind == "share" else None
+    estimate, p = over_repeats(changes, tally.weights, limits)
     place = {"task": ours[0][0]["task"], "detail": scale.description}
     return {**place, "metric": scale.difference, **asdict(estimate), "p": p}
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from gramprobe.results.files import Row
 from gramprobe.stats.classification import macro_f1, mcnemar
+from gramprobe.stats.intervals import SHARE_DIFFERENCE
 from gramprobe.stats.repeats import over_repeats, share_over_repeats, spread
 
 
@@ -27,7 +28,7 @@ def accuracy_row(metric: str, right: np.ndarray, **columns: Any) -> Row:
 
 def difference_row(metric: str, first: np.ndarray, second: np.ndarray, **columns: Any) -> Row:
     """Make the row of a paired difference of outcomes, with its uncorrected p-value."""
-    estimate, p = over_repeats(_repeats(first.astype(float) - second))
+    estimate, p = over_repeats(_repeats(first.astype(float) - second), limits=SHARE_DIFFERENCE)
     return {"metric": metric, **asdict(estimate), "p": p, **columns}
 
 

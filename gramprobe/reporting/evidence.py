@@ -65,8 +65,8 @@ def _sensitivity(results: Results) -> Table:
     ]
     caption = (
         f"The effect that a study like this finds in {POWER:.0%} of tries, and the seeds that an "
-        f"effect as small as the margin needs. A dash means that {MOST_SEEDS} seeds would not do "
-        "without more sentences. Both rest on the spread of these few runs, and so are rough."
+        f"effect as small as the margin needs. A dash means that no share can move so far, or that "
+        f"{MOST_SEEDS} seeds would not do. Both rest on the spread of these few runs, and so are rough."
     )
     header = ("measure", "sentences", "could find", "margin", "seeds for the margin")
     return Table("sensitivity", "What the study could find", caption, header, rows)

@@ -1,7 +1,7 @@
 """95% intervals over test items."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -9,6 +9,10 @@ import numpy as np
 RESAMPLES = 2000
 _MOST_CELLS = 1 << 22
 _Z = 1.959964
+# The least and the most that an item can score, or None where nothing bounds it.
+Limits = tuple[float, float] | None
+SHARE, SHARE_DIFFERENCE = (0, 1), (-1, 1)
+PERCENT, PERCENT_DIFFERENCE = (0, 100), (-100, 100)
 
 
 @dataclass(frozen=True)
@@ -26,19 +30,39 @@ class Estimate:
             value, low, high = np.exp([self.value, self.low, self.high]).tolist()
         return Estimate(value, low, high, self.n)
 
+    def never_exact(self, limits: Limits = None) -> "Estimate":
+        """Replace an interval that has no width, as when all items agree or there is only one.
 
-def bootstrap_ratio(numerators: np.ndarray, denominators: np.ndarray | None = None) -> Estimate:
+        As in Wilson's interval, a few items that weren't drawn may then lie anywhere within the
+        limits. Without limits nothing can be said, and the bounds are NaN.
+        """
+        if self.high - self.low > 1e-12 * max(abs(self.value), 1):
+            return self
+        if limits is None:
+            return replace(self, low=math.nan, high=math.nan)
+        unseen = _Z * unanimous_error(self.n)
+        low, high = (self.value + unseen * (limit - self.value) for limit in limits)
+        return replace(self, low=low, high=high)
+
+
+def bootstrap_ratio(
+    numerators: np.ndarray, denominators: np.ndarray | None = None, limits: Limits = None
+) -> Estimate:
     """Σ numerators / Σ denominators (the mean, without those), with a percentile interval."""
     size = len(numerators)
     items = np.stack([numerators, np.ones(size) if denominators is None else denominators], 1)
     sums = _resampled_sums(items)
     sums = sums[sums[:, 1] > 0]
     low, high = np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975]).tolist()
-    return Estimate(float(items[:, 0].sum() / items[:, 1].sum()), low, high, size)
+    return Estimate(float(items[:, 0].sum() / items[:, 1].sum()), low, high, size).never_exact(
+        limits
+    )
 
 
 def bootstrap_difference(
-    first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]
+    first: tuple[np.ndarray, np.ndarray],
+    second: tuple[np.ndarray, np.ndarray],
+    limits: Limits = None,
 ) -> Estimate:
     """The difference of two ratios (numerators, denominators) over the same items."""
     items = np.stack([*first, *second], 1)
@@ -48,7 +72,7 @@ def bootstrap_difference(
     if np.isnan(differences[0]):
         return Estimate(math.nan, math.nan, math.nan, len(items))
     low, high = np.nanquantile(differences[1:], [0.025, 0.975]).tolist()
-    return Estimate(float(differences[0]), low, high, len(items))
+    return Estimate(float(differences[0]), low, high, len(items)).never_exact(limits)
 
 
 def _resampled_sums(items: np.ndarray) -> np.ndarray:

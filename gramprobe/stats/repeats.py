@@ -6,12 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import t as student
 
-from gramprobe.stats.intervals import Estimate, bootstrap_ratio
+from gramprobe.stats.intervals import SHARE, Estimate, Limits, bootstrap_ratio
 
 ALPHA = 0.05
 
 
-def over_repeats(scores: np.ndarray, weights: np.ndarray | None = None) -> tuple[Estimate, float]:
+def over_repeats(
+    scores: np.ndarray, weights: np.ndarray | None = None, limits: Limits = None
+) -> tuple[Estimate, float]:
     """Estimate Σ scores / Σ weights from (repeats, items), and give the p-value that it is zero.
 
     The interval is the bootstrap's over items, widened by the spread between repeats, with
@@ -20,10 +22,10 @@ def over_repeats(scores: np.ndarray, weights: np.ndarray | None = None) -> tuple
     scores = np.atleast_2d(scores).astype(float)
     weights = np.ones(scores.shape[1]) if weights is None else weights
     (repeats, items), mean = scores.shape, scores.mean(0)
-    estimate = bootstrap_ratio(mean, weights)
+    estimate = bootstrap_ratio(mean, weights, limits)
     value = estimate.value
     if items < 2:
-        return Estimate(value, math.nan, math.nan, items), 1.0
+        return estimate, 1.0
     by_item = ((mean - value * weights) ** 2).sum() / weights.sum() ** 2 * items / (items - 1)
     by_repeat = np.var(scores.sum(1) / weights.sum(), ddof=1) / repeats if repeats > 1 else 0.0
     if by_item + by_repeat < 1e-24:
@@ -34,21 +36,22 @@ def over_repeats(scores: np.ndarray, weights: np.ndarray | None = None) -> tuple
     p = float(2 * student.sf(abs(value) / math.sqrt(by_item + by_repeat), freedom))
     widening = student.ppf(0.975, freedom) / student.ppf(0.975, items - 1)
     extra = student.ppf(0.975, freedom) * math.sqrt(by_repeat)
-    below = math.hypot((value - estimate.low) * widening, extra)
-    above = math.hypot((estimate.high - value) * widening, extra)
+    halves = np.nan_to_num([value - estimate.low, estimate.high - value])
+    below, above = np.hypot(halves * widening, extra).tolist()
     return Estimate(value, value - below, value + above, items), p
 
 
 def share_over_repeats(scores: np.ndarray, weights: np.ndarray | None = None) -> Estimate:
     """Estimate an accuracy as `over_repeats` does, with an interval that stays within 0 to 1."""
-    estimate, _ = over_repeats(scores, weights)
+    estimate, _ = over_repeats(scores, weights, SHARE)
     low, high = np.clip([estimate.low, estimate.high], 0, 1).tolist()
     return Estimate(estimate.value, low, high, estimate.n)
 
 
 def spread(values: Sequence[float] | np.ndarray) -> Estimate:
     """Give the mean, least and greatest of a few repeats, for figures that have no test items."""
-    return Estimate(float(np.mean(values)), float(min(values)), float(max(values)), len(values))
+    low, high = float(min(values)), float(max(values))
+    return Estimate(float(np.mean(values)), low, high, len(values)).never_exact()
 
 
 def holm(p_values: Sequence[float], weights: Sequence[float] | None = None) -> list[float]:
@@ -74,4 +77,4 @@ def pool(estimates: Sequence[Estimate]) -> Estimate:
     halves = np.nan_to_num([[e.value - e.low, e.high - e.value] for e in estimates]).mean(0)
     below, above = np.hypot(halves, between).tolist()
     mean = float(values.mean())
-    return Estimate(mean, mean - below, mean + above, estimates[0].n)
+    return Estimate(mean, mean - below, mean + above, estimates[0].n).never_exact()

@@ -25,7 +25,8 @@ def cka(first: np.ndarray, second: np.ndarray) -> Estimate:
     with np.errstate(invalid="ignore", divide="ignore"):
         value, *without = cross / np.sqrt(own * other)
     half = student.ppf(0.975, _GROUPS - 1) * np.sqrt((_GROUPS - 1) * np.var(without))
-    return Estimate(float(value), float(value - half), float(min(value + half, 1)), len(first))
+    low, high = float(value - half), float(min(value + half, 1))
+    return Estimate(float(value), low, high, len(first)).never_exact()
 
 
 def _hsic(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from gramprobe.stats.intervals import Estimate, bootstrap_difference, bootstrap_ratio, wilson
+from gramprobe.stats.intervals import (
+    SHARE,
+    SHARE_DIFFERENCE,
+    Estimate,
+    bootstrap_difference,
+    bootstrap_ratio,
+    wilson,
+)
 from gramprobe.treebanks.parse import CLOSE, OPEN, Parse, inner_spans, read_symbols
 
 MEASURES = ("integrity", "unlabelled_em", "labelled_em", "bracket_f1", "levenshtein")
@@ -63,12 +70,13 @@ def estimate(outcomes: np.ndarray, measure: str) -> Estimate:
         return Estimate(math.nan, math.nan, math.nan, len(scores))
     if measure in MEASURES[:3]:
         return wilson(scores.sum(), len(scores))
-    return bootstrap_ratio(scores, weights)
+    return bootstrap_ratio(scores, weights, SHARE if measure == "bracket_f1" else None)
 
 
 def difference(first: np.ndarray, second: np.ndarray, measure: str) -> Estimate:
     """Give the first's measure minus the second's, paired on the same sentences."""
-    return bootstrap_difference(_ratio(first, measure), _ratio(second, measure))
+    limits = None if measure == "levenshtein" else SHARE_DIFFERENCE
+    return bootstrap_difference(_ratio(first, measure), _ratio(second, measure), limits)
 
 
 def importance(embedding: float, rh: float, pos: float) -> float:

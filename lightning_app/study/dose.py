@@ -13,6 +13,7 @@ from gramprobe.probing.items import item_rows
 from gramprobe.probing.task import keep_readable
 from gramprobe.results.files import Row
 from gramprobe.results.query import Results
+from gramprobe.stats.intervals import SHARE_DIFFERENCE
 from gramprobe.stats.repeats import over_repeats, share_over_repeats
 from lightning_app.stack_trainer import StackTrainer
 from lightning_app.study.design import Run
@@ -72,6 +73,6 @@ def _probe_tables(
             place = {"model": arm, "task": task.name, "text": f"{task.name} probe"}
             rows.append({**place, "metric": "dose", **asdict(share_over_repeats(own))})
             if arm != "good":
-                change = asdict(over_repeats(own - arms["good"])[0])
+                change = asdict(over_repeats(own - arms["good"], limits=SHARE_DIFFERENCE)[0])
                 rows.append({**place, "metric": "dose_difference", "other": "good", **change})
     return rows, items

@@ -23,21 +23,26 @@ def test_a_dose_study_runs_in_spanish_from_conllu_on_modernbert(tmp_path):
     ]
     design = [
         "--rule=adj-number",
+        "--rate=1",
         "--rates",
         0.5,
         1,
         "--model.architecture=modernbert",
         "--seeds=1",
-        "--no-sham",
         "--devices=2",
     ]
     result = run(["study", "--out", tmp_path / "out", *data, *SMALL, *sizes, *design])
     assert any(s.startswith("Adjective-number agreement is damaged") for s in result["verdict"])
+    outcomes = {(row["arm"], row["task"]): row["outcome"] for row in result["effects"]}
+    assert {
+        (arm, t) for arm in ("sham", "broken-0.5") for t in result["outcomes"]
+    } <= outcomes.keys()
+    assert not {"worse", "better"} & {o for (arm, _), o in outcomes.items() if arm == "sham"}
     results = load_results([tmp_path / "out"])
     doses = {row["rate"]: row["value"] for row in results.select("dose", task="dose/agreement")}
     assert doses == pytest.approx({0: 1, 0.5: 0.5, 1: 0}, abs=0.25)
     assert (
-        load_model(tmp_path / "out" / "seed-0" / "broken-1").network.config.model_type
+        load_model(tmp_path / "out" / "seed-0" / "broken-0.5").network.config.model_type
         == "modernbert"
     )
     masked = {

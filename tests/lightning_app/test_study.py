@@ -19,7 +19,7 @@ on_the_study = pytest.mark.xdist_group("study")
 
 
 @on_the_study
-def test_the_study_finds_the_damage_and_a_second_run_changes_nothing(study, study_command):
+def test_the_study_measures_the_damage_and_a_second_run_changes_nothing(study, study_command):
     files = [
         study / "report.html",
         *study.glob("seed-0/*/metrics.csv"),
@@ -31,10 +31,15 @@ def test_the_study_finds_the_damage_and_a_second_run_changes_nothing(study, stud
         [file.stat().st_mtime_ns for file in files],
         (study / "results.csv").read_bytes(),
     ) == before
-    assert result["outcomes"]["agreement"] == "worse"
+    # One seed on so few sentences may not settle it. `test_siblings.py` has a study that must.
+    effect = result["effects"][0]
+    assert (effect["task"], effect["outcome"]) in [
+        ("agreement", o) for o in ("worse", "can't tell")
+    ]
+    assert effect["effect"] < -0.1
     assert set(result) >= set(released.JSON_KEYS["study"].split())
     page = html.unescape((study / "report.html").read_text("utf-8"))
-    assert "Adjective-gender agreement is damaged" in page
+    assert all(sentence in page for sentence in result["verdict"])
     assert "synthetic data" in page
 
 
@@ -50,7 +55,8 @@ def test_the_report_needs_nothing_but_results_files(study, tmp_path):
     for name in ("results.csv", "about/results.csv"):
         shutil.copy(study / name, tmp_path / name)
     run(["report", tmp_path])
-    assert (tmp_path / "report.html").read_bytes() == (study / "report.html").read_bytes()
+    for name in ("report.html", "verdict.csv"):
+        assert (tmp_path / name).read_bytes() == (study / name).read_bytes()
 
 
 @on_the_study
@@ -131,6 +137,7 @@ def test_a_null_study_finds_nothing_and_a_further_seed_reuses_its_runs(brief_stu
     assert result["outcomes"]["agreement"] == "not learnt"
     assert any("only very large effects" in sentence for sentence in result["verdict"])
     rows = read_results(tmp_path / "results.csv")
+    assert not [r for r in rows if "low" in r and r["low"] == r["high"]]
     against_good = [r for r in rows if (r["model"], r.get("other")) == ("broken", "good")]
     assert [r["value"] for r in against_good if r["metric"] != "cka"] == [0] * 12
     assert [r["value"] for r in against_good if r["metric"] == "cka"] == [1] * 3

@@ -16,6 +16,7 @@ from gramprobe.probing.ranking import top_neurons
 from gramprobe.probing.word_activations import word_readings
 from gramprobe.probing.word_tasks import WordTask
 from gramprobe.results.files import Row
+from gramprobe.stats.intervals import SHARE_DIFFERENCE
 from gramprobe.stats.repeats import over_repeats, share_over_repeats
 
 _SCRUBBED_TOKENS = 30_000  # They pass through the model at once.
@@ -96,7 +97,8 @@ def _beside_controls(targeted: Taken, random: Sequence[Taken]) -> Iterator[Row]:
         controls = np.stack([draw.sums()[measure][0] for draw in random])
         yield _score(measure, "", sums, weights)
         yield _score(measure, "_random", controls, weights)
-        beyond, p = over_repeats(sums - controls, weights)
+        limits = SHARE_DIFFERENCE if measure == "agreement" else None
+        beyond, p = over_repeats(sums - controls, weights, limits)
         yield {"metric": f"{measure}_beyond_random", **asdict(beyond), "p": p}
 
 

@@ -15,8 +15,8 @@ from gramprobe.probing.trainer import ProbeTrainer, Trained
 from gramprobe.probing.word_tasks import WordTask
 from gramprobe.results.files import Row
 from gramprobe.stats.description_length import online_code
-from gramprobe.stats.intervals import bootstrap_ratio, wilson
-from gramprobe.stats.repeats import over_repeats
+from gramprobe.stats.intervals import SHARE_DIFFERENCE, bootstrap_ratio, wilson
+from gramprobe.stats.repeats import over_repeats, share_over_repeats
 
 
 @dataclass(frozen=True)
@@ -107,10 +107,11 @@ def _accuracy_rows(
     if name != reference:
         scores["level_difference"] = right - by_sentence(trained[reference])
     for metric, score in scores.items():
-        estimate = asdict(over_repeats(score, sizes)[0])
         if metric in ("level_accuracy", "level_control"):
-            estimate |= {"low": max(estimate["low"], 0), "high": min(estimate["high"], 1)}
+            estimate = share_over_repeats(score, sizes)
+        else:
+            estimate = over_repeats(score, sizes, SHARE_DIFFERENCE)[0]
         other = {"other": reference} if metric == "level_difference" else {}
-        yield {"metric": metric, **other, **estimate}
+        yield {"metric": metric, **other, **asdict(estimate)}
     majority = majority_right(level.task.labels("tr"), level.task.labels("te"))
     yield {"metric": "level_majority", **asdict(wilson(majority.sum(), len(majority)))}

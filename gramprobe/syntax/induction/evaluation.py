@@ -6,7 +6,14 @@ from math import nan
 
 import numpy as np
 
-from gramprobe.stats.intervals import RESAMPLES, Estimate, bootstrap_difference, bootstrap_ratio
+from gramprobe.stats.intervals import (
+    PERCENT,
+    PERCENT_DIFFERENCE,
+    RESAMPLES,
+    Estimate,
+    bootstrap_difference,
+    bootstrap_ratio,
+)
 from gramprobe.syntax.induction.splitters import Spans
 from gramprobe.treebanks.parse import Parse, inner_spans
 
@@ -37,15 +44,19 @@ class Matches:
     def scores(self) -> dict[str, Estimate]:
         """Give F1 as the sentences' mean, and with their spans pooled."""
         undefined = Estimate(nan, nan, nan, len(self.f1))
-        corpus = bootstrap_ratio(200 * self.shared, self.total) if self.total.any() else undefined
-        return {"sentence_f1": bootstrap_ratio(self.f1), "corpus_f1": corpus}
+        corpus = (
+            bootstrap_ratio(200 * self.shared, self.total, PERCENT)
+            if self.total.any()
+            else undefined
+        )
+        return {"sentence_f1": bootstrap_ratio(self.f1, limits=PERCENT), "corpus_f1": corpus}
 
     def minus(self, other: "Matches") -> dict[str, Estimate]:
         """Give both kinds of F1 minus another method's, paired over the sentences."""
         ours, theirs = ((200 * each.shared, each.total) for each in (self, other))
         return {
-            "sentence_f1": bootstrap_ratio(self.f1 - other.f1),
-            "corpus_f1": bootstrap_difference(ours, theirs),
+            "sentence_f1": bootstrap_ratio(self.f1 - other.f1, limits=PERCENT_DIFFERENCE),
+            "corpus_f1": bootstrap_difference(ours, theirs, PERCENT_DIFFERENCE),
         }
 
 
@@ -67,7 +78,7 @@ def label_tallies(induced: Sequence[Spans], gold: Sequence[Parse]) -> dict[str, 
 def recall_by_label(induced: Sequence[Spans], gold: Sequence[Parse]) -> dict[str, Estimate]:
     """Give the percentage of each label's constituents that were found; `n` counts them all."""
     return {
-        label: replace(bootstrap_ratio(100 * found, wanted), n=int(wanted.sum()))
+        label: replace(bootstrap_ratio(100 * found, wanted, PERCENT), n=int(wanted.sum()))
         for label, (found, wanted) in label_tallies(induced, gold).items()
     }
 
@@ -110,4 +121,4 @@ def _pearson(moments: np.ndarray) -> np.ndarray:
 def _with_bounds(value: float, resampled: np.ndarray, count: int) -> Estimate:
     """Give a value with the 95% interval of its resamples."""
     low, high = np.quantile(resampled[np.isfinite(resampled)], [0.025, 0.975]).tolist()
-    return Estimate(float(value), low, high, count)
+    return Estimate(float(value), low, high, count).never_exact()

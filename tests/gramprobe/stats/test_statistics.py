@@ -8,8 +8,15 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from gramprobe.stats.classification import macro_f1, mcnemar
-from gramprobe.stats.intervals import Estimate, bootstrap_ratio, wilson
-from gramprobe.stats.repeats import holm, over_repeats, pool
+from gramprobe.stats.intervals import (
+    SHARE,
+    SHARE_DIFFERENCE,
+    Estimate,
+    bootstrap_difference,
+    bootstrap_ratio,
+    wilson,
+)
+from gramprobe.stats.repeats import holm, over_repeats, pool, share_over_repeats, spread
 
 
 @given(st.integers(0, 60), st.integers(1, 60))
@@ -80,6 +87,23 @@ def test_intervals_cover_seeds_as_well_as_items():
             hits.append(estimate.low < 0 < estimate.high)
     assert 0.91 < np.mean(covered) < 0.99
     assert np.mean(by_items_alone) < 0.85
+
+
+@pytest.mark.parametrize("items", [1, 40])
+def test_items_that_all_agree_never_give_an_interval_without_width(items):
+    ones = np.ones(items)
+    expected = proportion_confint(items, items, method="wilson")
+    for share in (bootstrap_ratio(ones, limits=SHARE), share_over_repeats(np.ones((3, items)))):
+        assert (share.low, share.high) == pytest.approx(expected)
+    for change in (
+        over_repeats(0 * ones, limits=SHARE_DIFFERENCE)[0],
+        bootstrap_difference((ones, ones), (ones, ones), SHARE_DIFFERENCE),
+    ):
+        assert (change.low, change.high) == pytest.approx((expected[0] - 1, 1 - expected[0]))
+    unbounded = [bootstrap_ratio(7.3 * ones), over_repeats(7.3 * ones)[0], spread(7.3 * ones)]
+    for estimate in (*unbounded, pool(unbounded)):
+        assert estimate.value == pytest.approx(7.3)
+        assert np.isnan([estimate.low, estimate.high]).all()
 
 
 def test_macro_f1_by_hand():
