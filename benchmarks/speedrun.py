@@ -23,6 +23,7 @@ from gramprobe.storage.atomic import write_json
 from gramprobe.storage.hashing import value_hash
 from gramprobe.text.splitting import split_in_name
 from lightning_app import run
+from lightning_app.allocator import keep_freed_memory
 
 
 def choosing_part(treebank: Path, out: Path) -> Path:
@@ -88,6 +89,7 @@ def main() -> None:
     parser.add_argument("--candidates", nargs="+", default=[""])
     options = parser.parse_args()
     torch.set_num_threads(1)
+    keep_freed_memory()
     trials = pd.DataFrame(
         trial(options, changes, seed) for seed in options.seeds for changes in options.candidates
     )
