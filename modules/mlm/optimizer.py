@@ -18,7 +18,9 @@ _ADAM_SIZE = 0.2
 
 def layer_matrices(network: Any) -> list[Tensor]:
     """List the matrices that Muon suits: all but the embeddings and the vocabulary layer."""
-    tables = [module for module in network.modules() if isinstance(module, nn.Embedding)]
+    tables: list[nn.Module] = [
+        module for module in network.modules() if isinstance(module, nn.Embedding)
+    ]
     tables.append(network.get_output_embeddings() or nn.Identity())
     by_token = {id(weight) for table in tables for weight in table.parameters()}
     return [w for w in network.parameters() if w.ndim == 2 and id(w) not in by_token]
