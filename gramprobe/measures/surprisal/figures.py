@@ -2,18 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from itertools import accumulate
 
 import numpy as np
 
 from gramprobe.measures.surprisal.stimuli import Stimulus
 from gramprobe.results.files import Row
-from gramprobe.stats.intervals import bootstrap_ratio
 
 # Each stimulus with the bits of its words.
 Scored = Sequence[tuple[Stimulus, Sequence[float | None]]]
 PROFILES, PROFILE_WORDS = 8, 30
+_ROUNDING_BITS = 1e-4  # The same words differ by less from batch to batch.
 
 
 def surprisal_rows(scored: Scored) -> Iterator[Row]:
@@ -30,9 +29,19 @@ def surprisal_rows(scored: Scored) -> Iterator[Row]:
 
 
 def _estimate(sums: Sequence[float], counts: Sequence[int]) -> Row:
-    """Give a mean with its interval over texts. A single text has no interval."""
-    estimate = asdict(bootstrap_ratio(np.array(sums), np.array(counts)))
-    return estimate if len(sums) > 1 else estimate | {"low": None, "high": None}
+    """Give Σ sums / Σ counts with Student's interval over texts, or none if they don't vary.
+
+    An experiment has few items, and for those a bootstrap's interval is too narrow.
+    """
+    from scipy.stats import sem, t
+
+    value = sum(sums) / sum(counts)
+    row = {"value": value, "low": None, "high": None, "n": len(sums)}
+    residuals = (np.array(sums) - value * np.array(counts)) / np.mean(counts)
+    if np.ptp(residuals) > _ROUNDING_BITS:
+        half = float(t.ppf(0.975, len(sums) - 1) * sem(residuals))
+        row |= {"low": max(value - half, 0.0), "high": value + half}
+    return row
 
 
 def _per_word(scored: Scored) -> Row:
