@@ -13,8 +13,10 @@ from hypothesis import settings
 
 from gramprobe.messages import showing_progress
 from lightning_app import run
+from lightning_app.allocator import keep_freed_memory
 from tests.support import fit
 
+keep_freed_memory()  # As the program does.
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -64,18 +66,28 @@ def corpus(common):
     return made_once(common / "corpus.txt", lambda path: path.write_text("".join(lines), "utf-8"))
 
 
-@pytest.fixture(scope="session")
-def treebank(common):
-    """The first 200 sentences of each synthetic split."""
+def first_sentences(common, count):
+    """A treebank of the first sentences of each synthetic split."""
     from gramprobe.corpus.synthetic.files import synthetic_treebank
 
     def make(folder):
         folder.mkdir()
         for file in synthetic_treebank().iterdir():
-            blocks = file.read_text("utf-8").split("\n\n")[:200]
+            blocks = file.read_text("utf-8").split("\n\n")[:count]
             (folder / file.name).write_text("\n\n".join(blocks), "utf-8")
 
-    return made_once(common / "treebank", make)
+    return made_once(common / f"treebank-{count}", make)
+
+
+@pytest.fixture(scope="session")
+def treebank(common):
+    return first_sentences(common, 200)
+
+
+@pytest.fixture(scope="session")
+def short_treebank(common):
+    """For studies of a few steps, whose time goes to their tests."""
+    return first_sentences(common, 110)
 
 
 @pytest.fixture(scope="session")

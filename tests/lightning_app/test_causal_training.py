@@ -13,7 +13,7 @@ from gramprobe.models.forward import packed_logits
 from gramprobe.results.result import load_result
 from lightning_app import run
 from modules import MaskedLanguageModel
-from tests.support import fit, fit_arguments, logged, same_weights, shell, unfinished_copy
+from tests.support import fit, logged, same_weights, unfinished_copy
 from tests.tiny_models import tiny_causal, tiny_tokenizer
 
 CAUSAL = ["--data.objective=causal", "--steps=10"]
@@ -132,14 +132,6 @@ def test_a_resumed_run_removes_no_checkpoint_that_it_has_mapped(
     fit("good", cut.parent, corpus, treebank, *CAUSAL)
     assert was_mapped[rolling] is False
     assert same_weights(causal_run, cut.parent)
-
-
-def test_two_ranks_give_the_one_rank_figures(causal_run, tmp_path, corpus, treebank):
-    more = [*CAUSAL, "--devices=2", "--trainer.accumulate_grad_batches=2"]
-    done = shell(*fit_arguments("good", tmp_path, corpus, treebank, *more))
-    assert done.returncode == 0, done.stderr
-    for metric in ("train/loss", "held_out/pppl"):
-        np.testing.assert_allclose(logged(tmp_path, metric), logged(causal_run, metric), rtol=1e-3)
 
 
 def test_the_causal_analysis_leaves_out_the_masked_level(causal_run, treebank, tmp_path):

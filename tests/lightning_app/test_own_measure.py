@@ -1,4 +1,4 @@
-"""A user's measure is one file. This study has one, and runs from Python as a notebook would."""
+"""A user's measure is one file. This null study has one, and runs from Python as a notebook would."""
 
 import html
 import json
@@ -15,6 +15,9 @@ import torch
 import gramprobe as gp
 from gramprobe.measures.balanced import balanced_pairs
 from gramprobe.messages import showing_progress
+from gramprobe.results.files import read_results
+from gramprobe.results.query import load_results
+from gramprobe.storage.seals import seal
 from gramprobe.treebanks.ud import read_treebank
 from lightning_app import run
 from lightning_app.process import as_program
@@ -55,7 +58,8 @@ def first_context(treebank):
 
 
 @pytest.fixture(scope="module")
-def arguments(tmp_path_factory, corpus, treebank):
+def arguments(tmp_path_factory, corpus, short_treebank):
+    treebank = short_treebank
     folder = tmp_path_factory.mktemp("own")
     (folder / "mine.py").write_text(MEASURE)
     (folder / "recipe.yaml").write_text(RECIPE)
@@ -63,6 +67,7 @@ def arguments(tmp_path_factory, corpus, treebank):
     return {
         **{"out": folder / "out", "config": folder / "recipe.yaml", "steps": 2, "devices": 2},
         **{"corpus": sentences, "treebank": treebank, "pairs": PAIRS, "seeds": 1, "sham": False},
+        "rate": 0,
     }
 
 
@@ -118,7 +123,9 @@ def test_pandas_gives_every_measures_figures_from_the_items(result):
     assert "<table" in result._repr_html_()
 
 
-def test_the_verdict_is_a_table_and_leaves_out_the_sentences_that_were_trained_on(result, treebank):
+def test_the_verdict_is_a_table_and_leaves_out_the_sentences_that_were_trained_on(
+    result, arguments
+):
     stored = pd.read_csv(result.folder / "verdict.csv")
     assert list(stored)[:7] == ["arm", "task", "effect", "low", "high", "p", "outcome"]
     for same in (gp.load_result(result.folder).verdict, pd.DataFrame(result.details["effects"])):
@@ -130,12 +137,23 @@ def test_the_verdict_is_a_table_and_leaves_out_the_sentences_that_were_trained_o
 
     assert "1 of pairs/given" in (result.folder / "logs" / "prepare.log").read_text("utf-8")
     named = pd.read_csv(result.folder / "tables" / "in_corpus.csv")["sentence"].tolist()
-    assert {PAIRS[0][0], first_context(treebank)} <= set(named)
+    assert {PAIRS[0][0], first_context(arguments["treebank"])} <= set(named)
     assert PAIRS[1][0] not in named
     scored = result.summary.query("model == 'good' and scale.notna()").set_index("task")["n"]
     assert (scored["pairs/given"], effects["n"]["pairs/given"]) == (2, 1)
     assert effects["n"]["agreement"] < scored["agreement"]
     assert effects["n"]["held_out"] == scored["held_out"]
+
+
+def test_a_null_study_finds_nothing(result):
+    assert not {"worse", "better"} & set(result.details["outcomes"].values())
+    assert result.details["outcomes"]["agreement"] == "not learnt"
+    assert any("only very large effects" in sentence for sentence in result.details["verdict"])
+    rows = read_results(result.folder / "results.csv")
+    assert not [r for r in rows if "low" in r and r["low"] == r["high"]]
+    against_good = [r for r in rows if (r["model"], r.get("other")) == ("broken", "good")]
+    assert [r["value"] for r in against_good if r["metric"] != "cka"] == [0] * 14
+    assert [r["value"] for r in against_good if r["metric"] == "cka"] == [1] * 2
 
 
 def test_a_childs_config_is_the_whole_run(result):
@@ -151,7 +169,7 @@ def test_a_childs_config_is_the_whole_run(result):
     assert cli.identity()["settings"] == json.loads(manifest)["settings"]
 
 
-def test_what_was_cut_short_is_made_again_and_an_edited_measure_is_taken_again(result, arguments):
+def test_what_was_cut_short_is_made_again(result, arguments):
     out = result.folder
     names = ("scores/results.csv", "neurons/results.csv", "causal/items.csv", "items.csv")
     whole = {name: (out / name).read_bytes() for name in (*names, "results.csv")}
@@ -165,14 +183,36 @@ def test_what_was_cut_short_is_made_again_and_an_edited_measure_is_taken_again(r
         gp.study(**quiet)
         assert {name: (out / name).read_bytes() for name in whole} == whole
         assert "Further measures" in (out / "report.html").read_text("utf-8")
+    assert (out / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns == trained
 
-        (out.parent / "mine.py").write_text(MEASURE.replace(".norm()", ".norm() * 2"))
-        again = gp.study(**quiet)
-    query = "model == 'good' and task == 'size' and metric == 'score'"
-    before, after = (each.summary.query(query)["value"].item() for each in (result, again))
+
+def test_a_further_seed_and_an_edited_measure_reuse_the_finished_runs(result, arguments):
+    out, more = result.folder, arguments | {"seeds": 2}
+    one_seed = load_results([out]).last("log_pppl_difference", model="twin", other="good")
+    trained = (out / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns
+    (out.parent / "mine.py").write_text(MEASURE.replace(".norm()", ".norm() * 2"))
+    with as_program(None):
+        again = gp.study(**more)
+    query = "model == 'good' and task == 'size' and seed == 0"
+    before, after = (each.items.query(query)["score"].mean() for each in (result, again))
     assert after == pytest.approx(2 * before)
     assert "A measure has changed since training. Its curve is of the earlier one." in again.notes
     assert (out / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns == trained
+    results = load_results([out])
+    assert results.last("log_pppl_difference", model="twin", other="good") != one_seed
+    assert dict(results.details("seeds"))["siblings"] == "0, 1"
+    assert results.last("loss", model="good")["low"] < results.value("loss", model="good")
+    assert results.distinct("seed", "run_score", model="twin", task="ADJ_Gender") == [0, 1]
+    assert results.distinct("seed", "accuracy_by_seed", task="training/agreement") == [0, 1]
+    with as_program(None), pytest.raises(gp.UserError, match=r"rate: was 0\.0, now 0\.6"):
+        gp.study(**more | {"rate": None})
+
+    # As an earlier release would have stored a run that blew up.
+    with (out / "seed-1" / "twin" / "metrics.csv").open("a") as file:
+        file.write("3,train/loss,50\n")
+    seal(out / "seed-1" / "twin", ["metrics.csv"])
+    with as_program(None), pytest.raises(gp.UserError, match="twin: The run blew up"):
+        gp.study(**more)
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,7 @@ from pathlib import Path
 import pytest
 
 from datamodules import UserError
-from gramprobe.results.files import read_results
 from gramprobe.results.query import load_results
-from gramprobe.storage.seals import seal
 from lightning_app import run
 from lightning_app.slots import share_out
 from tests import released
@@ -129,38 +127,6 @@ def brief_study(tmp_path, corpus, treebank):
     where = ["--out", tmp_path, "--corpus", corpus, "--treebank", treebank]
     small = [*SMALL, "--steps=2", "--data.held_out=50", "--seeds=1", "--no-sham"]
     return ["study", *where, *small, "--devices=2"]
-
-
-def test_a_null_study_finds_nothing_and_a_further_seed_reuses_its_runs(brief_study, tmp_path):
-    result = run([*brief_study, "--rate=0"])
-    assert not {"worse", "better"} & set(result["outcomes"].values())
-    assert result["outcomes"]["agreement"] == "not learnt"
-    assert any("only very large effects" in sentence for sentence in result["verdict"])
-    rows = read_results(tmp_path / "results.csv")
-    assert not [r for r in rows if "low" in r and r["low"] == r["high"]]
-    against_good = [r for r in rows if (r["model"], r.get("other")) == ("broken", "good")]
-    assert [r["value"] for r in against_good if r["metric"] != "cka"] == [0] * 12
-    assert [r["value"] for r in against_good if r["metric"] == "cka"] == [1] * 3
-    one_seed = load_results([tmp_path]).last("log_pppl_difference", model="twin", other="good")
-    trained = (tmp_path / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns
-
-    run([*brief_study, "--rate=0", "--seeds=2"])
-    assert (tmp_path / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns == trained
-    results = load_results([tmp_path])
-    assert results.last("log_pppl_difference", model="twin", other="good") != one_seed
-    assert dict(results.details("seeds"))["siblings"] == "0, 1"
-    assert results.last("loss", model="good")["low"] < results.value("loss", model="good")
-    assert results.distinct("seed", "run_score", model="twin", task="ADJ_Gender") == [0, 1]
-    assert results.distinct("seed", "accuracy_by_seed", task="training/agreement") == [0, 1]
-    with pytest.raises(UserError, match=r"rate: was 0\.0, now 0\.6"):
-        run(brief_study)
-
-    # As an earlier release would have stored a run that blew up.
-    with (tmp_path / "seed-1" / "twin" / "metrics.csv").open("a") as file:
-        file.write("3,train/loss,50\n")
-    seal(tmp_path / "seed-1" / "twin", ["metrics.csv"])
-    with pytest.raises(UserError, match="twin: The run blew up"):
-        run([*brief_study, "--rate=0", "--seeds=2"])
 
 
 def test_a_real_study_has_three_seeds_and_a_sham_and_a_stored_one_keeps_its_own(

@@ -110,10 +110,13 @@ def test_the_laptop_recipe_resumes_exactly_and_splits_over_ranks(whole, tmp_path
     split = tmp_path / "split"
     fit("good", unfinished_copy(whole, tmp_path / "cut", 1), corpus, treebank, *LAPTOP)
     assert same_weights(whole, tmp_path / "cut")
-    done = shell(*fit_arguments("good", split, corpus, treebank, *LAPTOP, "--devices=2"))
+    parts = ["--devices=2", "--trainer.accumulate_grad_batches=2"]
+    done = shell(*fit_arguments("good", split, corpus, treebank, *LAPTOP, *parts))
     assert done.returncode == 0, done.stderr
     losses = logged(whole, "train/loss")
     np.testing.assert_allclose(logged(split, "train/loss"), losses, rtol=2e-3)
+    perplexities = (logged(each, "held_out/pppl") for each in (split, whole))
+    np.testing.assert_allclose(*perplexities, rtol=2e-3)
     assert losses[-1][1] < losses[0][1] - 0.1
     with pytest.raises(UserError, match=r"model\.endings"):
         fit("good", whole, corpus, treebank, *LAPTOP, "--model.endings=0")
