@@ -59,7 +59,12 @@ def announce(message: str) -> None:
 
 
 def caution(message: str) -> None:
-    """Say something that bears on a result, such as a guess. It joins that result's notes."""
+    """Say something that bears on a result, such as a guess. It joins that result's notes.
+
+    Within one call it is said once, however many runs meet its cause.
+    """
+    if isinstance(said := CAUTIONS.get(), list) and message in said:
+        return
     _keep(message)
     _LOG.warning(message)
 

@@ -118,8 +118,8 @@ def caution_if_wrapped(sources: Sequence[Source]) -> None:
     for source in sources[:: len(sources) // _FILES_LOOKED_AT + 1]:
         if looks_hard_wrapped(source.lines()):
             caution(
-                f"{source.name} looks hard-wrapped, so the models would train on fragments of "
-                "sentences. Join its lines into a paragraph a line, in any such file."
+                f"{source.name} looks hard-wrapped, so its sentences are cut at each line's end. "
+                "Join its lines into a paragraph a line, and those of any file like it."
             )
             return
 

@@ -14,6 +14,7 @@ from gramprobe.corpus.sentences import prepare_sentences
 from gramprobe.corpus.sources import find_sources
 from gramprobe.corpus.synthetic.files import synthetic_corpus, synthetic_treebank
 from gramprobe.errors import UserError
+from gramprobe.messages import gathered_cautions
 from gramprobe.stats.randomness import shuffled
 from gramprobe.storage.cache import cached_folder
 from gramprobe.treebanks.ud import read_treebank
@@ -189,5 +190,7 @@ def test_a_hard_wrapped_corpus_gets_a_warning(tmp_path, corpus, caplog, width):
     bare = corpus.read_text("utf-8").lower().replace(".", "")
     (tmp_path / "a.txt").write_text(textwrap.fill(bare, width) if width else bare, "utf-8")
     data = data_for(tmp_path / "a.txt")
-    data.sentences(data.check())
-    assert ("a.txt looks hard-wrapped" in caplog.text) == bool(width)
+    with gathered_cautions() as said:
+        for _ in range(2):
+            data.sentences(data.check())
+    assert len(said) == caplog.text.count("a.txt looks hard-wrapped") == bool(width)
