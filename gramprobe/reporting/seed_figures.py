@@ -42,7 +42,7 @@ def _draw(axes: Any, results: Results, task: str) -> None:
         axes.plot(places, values, linestyle="none", markersize=4.5, label=arm, **look(arm, arms))
     metric = "majority" if task in results.probe_tasks else "baseline"
     baseline(axes, results.value(metric, model="good", task=task), "baseline")
-    labels = ["\n".join([arm, *wrap(outcomes.get(arm, ""), 10)]) for arm in arms]
+    labels = ["\n".join([arm, *wrap(outcomes.get(arm, ""), 8)]) for arm in arms]
     axes.set_xticks(range(len(arms)), labels, fontsize="small")
     axes.set(title=capitalised(task_name(results, task)), ylabel=task_scale(results, task).metric)
     axes.set_xlim(-0.5, len(arms) - 0.5)
