@@ -64,7 +64,8 @@ def _table(results: Results) -> Table:
     caption = (
         "Every arm on every measure, with its paired difference from good (of logarithms, for "
         "perplexity). Twin's difference is the noise. Two rules dissociate if each harms its own "
-        "agreement beyond that and spares the other's. Intervals are 95%."
+        "agreement beyond that and spares the other's. Intervals are 95% and uncorrected, so only "
+        "the verdict says what was found."
     )
     header = ["measure", "model", "rule", "rate", "score", "minus good"]
     return Table("arms", "All the arms", caption, header, rows)
