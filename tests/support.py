@@ -9,6 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+from gramprobe.results.result import load_result
 from lightning_app import run
 
 PROGRAM = str(Path(sys.executable).with_name("gramprobe"))
@@ -65,6 +68,21 @@ def logged(folder, metric):
     with (folder / "metrics.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["metric"] == metric]
     return [(int(row["step"]), float(row["value"])) for row in rows]
+
+
+def assert_export_scores_as_logged(folder):
+    """Plain `transformers` gives a left-to-right run's export the scores in its items."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    network = AutoModelForCausalLM.from_pretrained(folder / "model")
+    tokenizer = AutoTokenizer.from_pretrained(folder / "model")
+    items = load_result(folder).items.query("task == 'held_out'")
+    assert len(items) > 10
+    for item in items.itertuples():
+        inputs = tokenizer(item.text, return_tensors="pt")
+        loss = network(**inputs, labels=inputs.input_ids).loss.item()
+        assert loss == pytest.approx(item.score, abs=1e-5)
+        assert -loss * (inputs.input_ids.numel() - 1) == pytest.approx(item.pll, abs=1e-3)
 
 
 def conllu(*sentences):

@@ -18,7 +18,8 @@ from gramprobe.corpus.tokens import TokenFolder, encode, prepare_tokens
 from gramprobe.corpus.wordpiece import train_wordpiece
 from gramprobe.errors import UserError
 from gramprobe.interventions.inflect.rules import PAPER_RULE
-from gramprobe.interventions.inflect.settings import Spoiling, russian_census
+from gramprobe.interventions.inflect.settings import Spoiling
+from gramprobe.measures.balanced import is_russian
 from gramprobe.measures.measure import Materials
 from gramprobe.measures.target import Target
 from gramprobe.models.causal_tokenizer import left_to_right, training_definition
@@ -173,10 +174,10 @@ class PretrainingData(LightningDataModule):
 
     def sentences(self, sources: list[Source]) -> Sentences:
         """Split the corpus. Plain text must be Russian if it is spoiled, or if the treebank is."""
-        if not is_annotated(sources):
-            caution_if_wrapped(sources)
-        sample = (sentence.text() for sentence in self.agreement_treebank.sentences[:300])
-        russian = bool(self.spoiling) or not russian_census(sample).why_not_russian()
+        if is_annotated(sources):
+            return prepare_sentences(sources, self.held_out, self.workers)
+        caution_if_wrapped(sources)
+        russian = bool(self.spoiling) or is_russian(self.agreement_treebank)
         return prepare_sentences(sources, self.held_out, self.workers, russian)
 
     @cached_property

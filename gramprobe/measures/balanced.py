@@ -144,11 +144,17 @@ def _commonest(
     return [dict(forms) for forms in sorted(counts, key=lambda forms: (-counts[forms], forms))]
 
 
+def is_russian(treebank: Treebank) -> bool:
+    """Tell by its first sentences whether a treebank is Russian."""
+    sample = (sentence.text() for sentence in treebank.sentences[:300])
+    return not russian_census(sample).why_not_russian()
+
+
 def _inflector(treebank: Treebank, paradigms: str | None) -> _Inflect:
     """Choose where forms come from: a UniMorph table, the Russian analyser or the treebank."""
     if paradigms:
         return Paradigms.from_unimorph(paradigms, treebank.encoding).inflect
-    if russian_census(sentence.text() for sentence in treebank.sentences[:300]).why_not_russian():
+    if not is_russian(treebank):
         return Paradigms.gathered(
             word
             for sentence in treebank.sentences

@@ -1,17 +1,17 @@
 """A sibling's `transformers` config, from the recipe's few sizes or from the user's own config."""
 
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub.errors import StrictDataclassError
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoConfig
 
 from gramprobe.errors import UserError
 from gramprobe.models.hub_errors import first_line
 from gramprobe.models.loading import without_hub_kernels
 from gramprobe.models.objectives import KIND_NAMES, MODEL_TYPES, ObjectiveName, objective_of
+from gramprobe.models.tokenising import tokenizer_files, tokenizer_from_files
 
 _SHARED_DROPOUTS = (
     *("hidden_dropout_prob", "attention_probs_dropout_prob"),
@@ -65,12 +65,11 @@ def sibling_config(
 def _require_same_tokenizer_on_loading(config: Any, tokenizer: Any) -> None:
     """Refuse a model type, such as qwen2, to whose export `transformers` gives its own tokenizer."""
     text = tokenizer.decode(range(0, len(tokenizer), 7), skip_special_tokens=True)
-    with tempfile.TemporaryDirectory() as folder:
-        tokenizer.save_pretrained(folder)
-        try:
-            loaded = AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
-        except Exception:  # `tokenizers` raises a bare Exception.
-            loaded = None
+    files = tokenizer_files(tokenizer)
+    try:
+        loaded = tokenizer_from_files(files, config)
+    except Exception:  # `tokenizers` raises a bare Exception.
+        loaded = None
     if (
         not loaded
         or loaded(text, verbose=False).input_ids != tokenizer(text, verbose=False).input_ids

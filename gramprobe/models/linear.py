@@ -15,12 +15,12 @@ from torch.nn import functional
 
 # oneDNN builds a kernel for each new shape, which smaller products don't repay.
 _LEAST_WEIGHTS, _LEAST_ROWS = 512 * 512, 32
-# It loses on a small model's vocabulary layer once that has many rows.
-_NARROW, _MANY_ROWS = 128, 640
 # It also keeps its last 1,024 kernels. Packed batches seldom repeat a shape, so those only pin
 # freed memory: 2 GB of it in a tiny run. One step's kernels are enough.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_cache, "48")
+# oneDNN loses on a small model's vocabulary layer once that has many rows.
+_NARROW, _MANY_ROWS = 128, 640
 
 
 @cache

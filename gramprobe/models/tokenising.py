@@ -159,12 +159,12 @@ def tokenizer_files(tokenizer: Any) -> dict[str, str]:
         return {file.name: file.read_text("utf-8") for file in sorted(Path(folder).glob("*.json"))}
 
 
-def tokenizer_from_files(files: Mapping[str, str]) -> Any:
-    """Rebuild the tokenizer that `tokenizer_files` gave."""
+def tokenizer_from_files(files: Mapping[str, str], config: Any = None) -> Any:
+    """Rebuild the tokenizer that `tokenizer_files` gave, as it loads beside any model's `config`."""
     with tempfile.TemporaryDirectory() as folder:
         for name, text in files.items():
             (Path(folder) / Path(name).name).write_text(text, "utf-8")
-        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        return AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
 
 
 def _from_vocabulary(pieces: list[str]) -> Any:

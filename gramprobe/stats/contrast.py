@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import nctdtrinc, stdtrit
 
-from gramprobe.stats.intervals import Estimate, unanimous_error
+from gramprobe.stats.intervals import Estimate, item_variance, unanimous_error
 from gramprobe.stats.repeats import ALPHA
 
 POWER = 0.8
@@ -119,13 +119,6 @@ class Contrast:
             errors(min(2 * seeds, self.items) - 1, level) * of_runs,
             errors(self.items - 1, level) * math.sqrt(self.by_item),
         )
-
-
-def item_variance(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Give the variance of Σ sums / Σ weights over samples of items, which are the last axis."""
-    total, count = weights.sum(), len(weights)
-    residuals = sums - sums.sum(-1, keepdims=True) / total * weights
-    return np.asarray((residuals**2).sum(-1) / total**2 * count / max(count - 1, 1))
 
 
 def _critical(freedom: int, level: float) -> float:

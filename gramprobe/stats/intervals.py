@@ -91,6 +91,13 @@ def _draws(size: int, rows: int, seed: int) -> np.ndarray:
     return np.bincount(cells.ravel(), minlength=rows * size).reshape(rows, size).astype(float)
 
 
+def item_variance(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Give the variance of Σ sums / Σ weights over samples of items, which are the last axis."""
+    total, count = weights.sum(), len(weights)
+    residuals = sums - sums.sum(-1, keepdims=True) / total * weights
+    return np.asarray((residuals**2).sum(-1) / total**2 * count / max(count - 1, 1))
+
+
 def unanimous_error(items: int) -> float:
     """Give the least standard error of a share. Items that all agree leave this much doubt."""
     return _Z / (items + _Z**2)  # `_Z` of these are the width of Wilson's interval at 0 or 1.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import t as student
 
-from gramprobe.stats.intervals import SHARE, Estimate, Limits, bootstrap_ratio
+from gramprobe.stats.intervals import SHARE, Estimate, Limits, bootstrap_ratio, item_variance
 
 ALPHA = 0.05
 
@@ -26,7 +26,7 @@ def over_repeats(
     value = estimate.value
     if items < 2:
         return estimate, 1.0
-    by_item = ((mean - value * weights) ** 2).sum() / weights.sum() ** 2 * items / (items - 1)
+    by_item = float(item_variance(mean, weights))
     by_repeat = np.var(scores.sum(1) / weights.sum(), ddof=1) / repeats if repeats > 1 else 0.0
     if by_item + by_repeat < 1e-24:
         # No spread at all: the chance that every item falls on one side is the sign test's.

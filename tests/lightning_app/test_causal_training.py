@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoTokenizer
 
 from datamodules import PretrainingData, UserError
 from datamodules.pretraining.batches import Batches
@@ -13,7 +13,7 @@ from gramprobe.models.forward import packed_logits
 from gramprobe.results.result import load_result
 from lightning_app import run
 from modules import MaskedLanguageModel
-from tests.support import fit, logged, same_weights, unfinished_copy
+from tests.support import assert_export_scores_as_logged, fit, logged, same_weights, unfinished_copy
 from tests.tiny_models import tiny_causal, tiny_tokenizer
 
 CAUSAL = ["--data.objective=causal", "--steps=10"]
@@ -82,14 +82,7 @@ def test_a_type_whose_export_would_get_another_tokenizer_is_refused(corpus):
 
 
 def test_plain_transformers_gives_the_export_the_scores_that_training_logged(causal_run):
-    network = AutoModelForCausalLM.from_pretrained(causal_run / "model")
-    tokenizer = AutoTokenizer.from_pretrained(causal_run / "model")
-    items = load_result(causal_run).items.query("task == 'held_out'")
-    assert len(items) > 10
-    for item in items.itertuples():
-        inputs = tokenizer(item.text, return_tensors="pt")
-        loss = network(**inputs, labels=inputs.input_ids).loss
-        assert loss.item() == pytest.approx(item.score, abs=1e-5)
+    assert_export_scores_as_logged(causal_run)
     perplexities = logged(causal_run, "held_out/pppl")
     assert perplexities[-1][1] < 0.8 * perplexities[0][1]
 

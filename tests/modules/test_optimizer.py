@@ -4,14 +4,20 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from gramprobe.errors import UserError
-from gramprobe.results.result import load_result
 from modules import MaskedLanguageModel
 from modules.mlm.endings import Endings
 from modules.mlm.optimizer import QuickLearner, layer_matrices, orthogonalised
-from tests.support import fit, fit_arguments, logged, same_weights, shell, unfinished_copy
+from tests.support import (
+    assert_export_scores_as_logged,
+    fit,
+    fit_arguments,
+    logged,
+    same_weights,
+    shell,
+    unfinished_copy,
+)
 from tests.tiny_models import tiny_causal
 
 TOKENS = ["[PAD]", "[UNK]", "новая", "##ая", "книга", "##ый", "я"]
@@ -96,14 +102,7 @@ def whole(tmp_path_factory, corpus, treebank):
 
 
 def test_plain_transformers_reads_the_laptop_export_as_training_did(whole):
-    network = AutoModelForCausalLM.from_pretrained(whole / "model")
-    tokenizer = AutoTokenizer.from_pretrained(whole / "model")
-    items = load_result(whole).items.query("task == 'held_out'")
-    assert len(items) > 10
-    for item in items.itertuples():
-        ids = tokenizer(item.text, return_tensors="pt").input_ids
-        summed = network(ids, labels=ids).loss.item() * (ids.numel() - 1)
-        assert -summed == pytest.approx(item.pll, abs=1e-3)
+    assert_export_scores_as_logged(whole)
 
 
 def test_the_laptop_recipe_resumes_exactly_and_splits_over_ranks(whole, tmp_path, corpus, treebank):
@@ -114,9 +113,9 @@ def test_the_laptop_recipe_resumes_exactly_and_splits_over_ranks(whole, tmp_path
     done = shell(*fit_arguments("good", split, corpus, treebank, *LAPTOP, *parts))
     assert done.returncode == 0, done.stderr
     losses = logged(whole, "train/loss")
-    np.testing.assert_allclose(logged(split, "train/loss"), losses, rtol=2e-3)
+    np.testing.assert_allclose(logged(split, "train/loss"), losses, rtol=1e-3)
     perplexities = (logged(each, "held_out/pppl") for each in (split, whole))
-    np.testing.assert_allclose(*perplexities, rtol=2e-3)
+    np.testing.assert_allclose(*perplexities, rtol=1e-3)
     assert losses[-1][1] < losses[0][1] - 0.1
     with pytest.raises(UserError, match=r"model\.endings"):
         fit("good", whole, corpus, treebank, *LAPTOP, "--model.endings=0")
