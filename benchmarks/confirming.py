@@ -15,7 +15,7 @@ def traced_run(options):
     folder = (options.out / "trace").absolute()
     corpus = str(data_folder() / "ruslit" / "Turgenev.txt.xz")
     settings = {
-        "recipe": "laptop-sampled",
+        "recipe": "laptop",
         "corpus": corpus,
         "treebank": options.treebank,
         "steps": _STEPS,

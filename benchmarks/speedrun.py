@@ -1,4 +1,4 @@
-"""Train candidate recipes on a fixed budget of steps, and print their loss and agreement.
+"""Train candidate recipes on a fixed budget of steps, and print their held-out loss and agreement.
 
 Each candidate is a quoted list of changes to the recipe, and "" is the recipe itself:
 
@@ -22,6 +22,7 @@ import gramprobe as gp
 from gramprobe.reading.splits import split_in_name
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.hashing import value_hash
+from gramprobe.studies.training_data import data_of
 from lightning_app import run
 from lightning_app.process import keep_freed_memory
 
@@ -36,6 +37,12 @@ def choosing_part(treebank: Path, out: Path) -> Path:
     return folder
 
 
+def held_out_loss(run_folder: Path) -> float:
+    """Give the loss for each word, which compares across vocabularies as that of a token doesn't."""
+    scores = gp.score(data_of(run_folder).prepared.held_out, run_folder).items.dropna(subset="pll")
+    return float(-scores["pll"].sum() / scores["words"].sum())
+
+
 def accuracy(options: argparse.Namespace, model: Path) -> float:
     """Give a model's accuracy on the suite, or else its balanced agreement."""
     if options.suite:
@@ -43,7 +50,8 @@ def accuracy(options: argparse.Namespace, model: Path) -> float:
         rows = rows.query("task == 'overall'")
     else:
         treebank = choosing_part(options.treebank, options.out)
-        rows = gp.agreement(model, treebank=treebank, sample=options.sample).summary
+        test = {"treebank": treebank, "agreement": options.agreement, "sample": options.sample}
+        rows = gp.agreement(model, **test).summary
     return float(rows.query("metric == 'accuracy'")["value"].item())
 
 
@@ -55,7 +63,7 @@ def trial(options: argparse.Namespace, changes: str, seed: int) -> dict[str, Any
         *(f"--{change}" for change in changes.split()),
         *("--corpus", *options.corpus),
     ]
-    folder = options.out / value_hash([settings, options.suite, options.sample])[:10]
+    folder = options.out / value_hash([settings, options.agreement, options.suite, options.sample])[:10]
     record = folder / "speedrun.json"
     if not record.exists():
         shutil.rmtree(folder, ignore_errors=True)  # A resumed run's time would be too short.
@@ -63,9 +71,8 @@ def trial(options: argparse.Namespace, changes: str, seed: int) -> dict[str, Any
         started = time.process_time()
         run(["fit", *settings, f"--out={folder}", f"--trainer.callbacks={json.dumps(callbacks)}"])
         minutes = (time.process_time() - started) / 60
-        logged = pd.read_csv(folder / "metrics.csv")
         figures = {
-            "loss": logged.query("metric == 'train/loss'")["value"].tail(5).mean(),
+            "loss": held_out_loss(folder),
             "suite" if options.suite else "agreement": accuracy(options, folder / "model"),
             "core_minutes": minutes,
         }
@@ -85,6 +92,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=600)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--sample", type=int, default=300, help="contexts a value, or suite items")
+    parser.add_argument("--agreement", default="ADJ_Gender", help="what the treebank tests")
     parser.add_argument("--suite", help="measure this in place of agreement")
     parser.add_argument("--candidates", nargs="+", default=[""])
     options = parser.parse_args()

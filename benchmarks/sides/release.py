@@ -1,4 +1,4 @@
-"""A whole run of `laptop-sampled`, against an earlier release's `laptop` from git's history.
+"""A whole run of `laptop`, against the same recipe of an earlier release from git's history.
 
 Each side is timed from its program's start to its end, with its measures and checkpoints. Both read
 the same sentences, which are prepared off the clock, and today's code tests both models.
@@ -20,8 +20,7 @@ from gramprobe.storage.formats import read_json
 from lightning_app.training.command import parse
 
 _ROOT = Path(__file__).parents[2]
-_RELEASE, _ITS_STEPS, _ITS_READING = "c48d9da", 2000, "--data.reading=2"
-_OURS = "--recipe=laptop-sampled"
+_RELEASE, _ITS_READING = "c48d9da", "--data.reading=2"
 
 
 def _fit(tree, out, arguments, steps):

@@ -1,6 +1,6 @@
 # After Oba et al. 2024: is a new noun's gender learnt from sentences other than the test's own?
 corpus: data/replications/evidence/corpus.txt  # Written by examples/replications/make_inputs.py.
-recipe: laptop-sampled
+recipe: laptop
 steps: 250
 seeds: 3
 reserve: ["<wug#{0..199}>"]

@@ -1,6 +1,6 @@
 # After Wei et al. 2021: how often must a verb's forms be read before they agree with a subject?
 corpus: data/replications/frequency/corpus.txt  # Written by examples/replications/make_inputs.py.
-recipe: laptop-sampled
+recipe: laptop
 steps: 400
 seeds: 3
 reserve: data/replications/frequency/forms.txt

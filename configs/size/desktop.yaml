@@ -1,5 +1,5 @@
 # Half an hour of one core, for grammar that the laptop recipe is too small to learn.
-extends: size/laptop-sampled
+extends: size/laptop
 model:
   init_args:
     layers: 4

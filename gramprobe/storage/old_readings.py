@@ -15,6 +15,7 @@ from typing import Any, Protocol, Self, TypeVar
 from gramprobe.errors import UserError
 from gramprobe.storage.formats import read_json
 from gramprobe.storage.manifest import MANIFEST
+from gramprobe.storage.old_recipes import earlier_laptop_keys
 
 READING = 3
 _PARQUET = (".parquet", ".pq")
@@ -108,7 +109,9 @@ _R = TypeVar("_R", bound=_Recipe)
 
 
 def as_begun(recipe: _R, stored: Mapping[str, Any]) -> _R:
-    """Give a recipe the reading or the cleaning of a stored manifest, unless it sets one itself."""
+    """Give a recipe the defaults that a stored manifest began with, unless it sets its own."""
+    if keys := earlier_laptop_keys(recipe.get("model.init_args") or {}, stored):
+        recipe = recipe.changed(keys)
     kind, inputs = str(recipe.get("data.class_path")), stored.get("inputs") or {}
     data = (stored.get("settings") or {}).get("data") or {}
     if kind == "datamodules.TreeData" and "trees" in inputs and not recipe.get("data.cleaning"):
@@ -122,7 +125,7 @@ def as_begun(recipe: _R, stored: Mapping[str, Any]) -> _R:
 
 
 def as_begun_in(recipe: _R, folder: Path) -> _R:
-    """Give a recipe the reading or the cleaning that a run's folder or a study's began with.
+    """Give a recipe the defaults that a run's folder or a study's began with.
 
     A new run reads as the others of its study do, or as the one whose checkpoint it starts from.
     """

@@ -29,9 +29,7 @@ from gramprobe.studies.experiment_file import Mistakes, read_keys
 from gramprobe.studies.record import READS, require_as_bundled, settled_keys
 
 _REAL_CORPORA = {
-    **dict.fromkeys(
-        ("laptop", "laptop-sampled", "desktop", "tiny", "tiny-modern"), ("ruslit", "dialogues")
-    ),
+    **dict.fromkeys(("laptop", "desktop", "tiny", "tiny-modern"), ("ruslit", "dialogues")),
     "paper": ("opensubtitles",),
 }
 _SHORTCUTS = (

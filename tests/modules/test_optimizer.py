@@ -22,7 +22,7 @@ from tests.support import (
 from tests.tiny_models import tiny_causal
 
 TOKENS = ["[PAD]", "[UNK]", "новая", "##ая", "книга", "##ый", "я"]
-LAPTOP = ["--recipe=laptop-sampled", "--model.heads=2", "--steps=3"]
+LAPTOP = ["--recipe=laptop", "--model.heads=2", "--steps=3"]
 
 
 class Vocabulary:

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.xdist_group("experiment")
 # Only sentences such as «Дом очень новый» show an adjective agreeing with a noun before it.
 EXPERIMENT = """\
 corpus: corpus.txt
-recipe: laptop-sampled
+recipe: laptop
 steps: 150
 seeds: {seeds}
 config:

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.xdist_group("interaction")
 
 EXPERIMENT = """\
 corpus: corpus.txt
-recipe: laptop-sampled
+recipe: laptop
 steps: 50
 seeds: 5
 config:

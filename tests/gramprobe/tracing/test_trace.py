@@ -25,7 +25,7 @@ VERBS = ["run", "sing", "jump", "walk", "sleep", "swim"]
 PLACES = ["today", "outside", "again", "at home", "in town", "by night", "very well", "too"]
 ERRORS = 40
 SETTINGS = [
-    *("--recipe=laptop-sampled", "--model.hidden_size=24", "--model.heads=2", "--model.layers=1"),
+    *("--recipe=laptop", "--model.hidden_size=24", "--model.heads=2", "--model.layers=1"),
     *("--data.vocab_size=150", "--data.batch_size=32", "--data.held_out=10", "--data.layout=lines"),
     *("--trainer.accelerator=cpu", "--wandb.mode=disabled"),
 ]
