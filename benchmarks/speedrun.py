@@ -63,7 +63,9 @@ def trial(options: argparse.Namespace, changes: str, seed: int) -> dict[str, Any
         *(f"--{change}" for change in changes.split()),
         *("--corpus", *options.corpus),
     ]
-    folder = options.out / value_hash([settings, options.agreement, options.suite, options.sample])[:10]
+    folder = (
+        options.out / value_hash([settings, options.agreement, options.suite, options.sample])[:10]
+    )
     record = folder / "speedrun.json"
     if not record.exists():
         shutil.rmtree(folder, ignore_errors=True)  # A resumed run's time would be too short.

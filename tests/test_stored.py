@@ -53,6 +53,23 @@ def test_a_left_to_right_run_reports_and_resumes(stored, blank_figures):
     assert perplexities.tolist() == pytest.approx(expected()["perplexities"], rel=1e-4)
 
 
+def test_a_run_of_the_earlier_laptop_recipe_goes_on_by_its_own_command(stored):
+    stored("format-1-c48d9da-laptop")
+    command = ["fit", "--config=pretrain/good", "--recipe=laptop", "--corpus=corpus.txt", *TINY]
+    command += ["--steps=4", "--model.hidden_size=8", "--data.held_out=10"]
+    kept = [
+        {"class_path": f"callbacks.{name}"} for name in ("TrainingLog", "Export", "Checkpoints")
+    ]
+    command += ["--trainer.log_every_n_steps=1", f"--trainer.callbacks={json.dumps(kept)}"]
+    with pytest.raises(gp.UserError, match=r"warmup: was 0\.033, now 0\.5"):
+        run([*command, "--out=run", "--model.warmup=0.5"])
+    run([*command, "--out=run"])
+    assert losses() == pytest.approx(expected()["losses"], abs=1e-5)
+    run([*command, "--out=new"])
+    assert gp.load_model("run").network.config.tie_word_embeddings
+    assert not gp.load_model("new").network.config.tie_word_embeddings
+
+
 def test_a_newer_format_is_refused_by_name(stored):
     stored("format-1")
     manifest = Path("run/manifest.json")
