@@ -136,8 +136,7 @@ def design(experiment: Experiment, out: Path) -> Study:
     What the experiment leaves open stays as a stored study has it, so that repeating a command
     never trains more than it did the first time.
     """
-    is_demo = not experiment.recipe.get("data.corpus")
-    usual = read_manifest(out, "study") or {"seeds": 1 if is_demo else DEFAULT_SEEDS, "sham": False}
+    usual = read_manifest(out, "study") or {"seeds": DEFAULT_SEEDS, "sham": False}
     has_sham = usual["sham"] if experiment.sham is None else experiment.sham
     good, twin = map(Arm, CONTROLS)
     # The first arm trains beside good and twin, since it is most often the one that is waited for.

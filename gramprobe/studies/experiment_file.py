@@ -20,7 +20,7 @@ KEYS = (
     *("probes", "causal", "fill_mask", "curves", "reserve", "rivals"),
 )
 _SHIPPED = CONFIGS / "experiments"
-SIBLINGS = _SHIPPED / "siblings.yaml"
+DEMO, SIBLINGS = _SHIPPED / "demo.yaml", _SHIPPED / "siblings.yaml"
 _CHOICES = {"objective": ("masked", "causal"), "layout": ("auto", "wrapped", "lines")}
 
 

@@ -25,10 +25,11 @@ from gramprobe.recipes.files import size_recipe
 from gramprobe.recipes.pretraining import layered
 from gramprobe.recipes.recipe import Config, config_entries
 from gramprobe.storage.manifest import read_manifest
+from gramprobe.storage.old_recipes import is_earlier_demo
 from gramprobe.storage.result import Result, public
 from gramprobe.studies.arms import spoiling_arms
 from gramprobe.studies.experiment import read_experiment
-from gramprobe.studies.experiment_file import SIBLINGS
+from gramprobe.studies.experiment_file import DEMO, SIBLINGS
 from gramprobe.user_code import one_command
 
 
@@ -51,6 +52,7 @@ def study(
     pretrained: Model | None = None,
     seeds: Count | None = None,
     sham: bool | None = None,
+    probes: bool | None = None,
     steps: Count | None = None,
     devices: Count | None = None,
     config: Config = None,
@@ -68,7 +70,8 @@ def study(
     Args:
         experiment: An experiment file, or a shipped one's name. The other options take the place of
             its keys. With none, it is `siblings`, the sibling paper's: one arm, `broken`, with the
-            models probed down to their neurons. From Python, also a mapping of the file's keys.
+            models probed down to their neurons. With no corpus or recipe either, it is `demo`, a
+            quick form of that on synthetic text. From Python, also a mapping of the file's keys.
         out: The folder to write to. Run it again to continue.
         recipe: The size: `demo` (the default), `laptop`, `desktop`, `tiny`, `tiny-modern`, `paper` or
             a file.
@@ -87,10 +90,12 @@ def study(
         objective: `masked`, or `causal` for left-to-right models.
         pretrained: A model to continue the siblings from.
         seeds: How many times to repeat the set of arms. With none, as often as the folder has
-            it; in a new folder five times, or once for the demo on synthetic text.
+            it; in a new folder five times.
         sham: Whether to add an arm that reads the unchanged text in a third order, and so should
             show no effect. With none, as the folder has it; in a new folder only for the
             sibling paper's experiment, and not for its demo.
+        probes: Whether to probe the models' neurons too. Where an arm inflects, that brings the
+            causal tests.
         steps: Training steps. With none, the recipe's.
         devices: GPUs to use; on a CPU, runs to train at once.
         config: A YAML file of changes to the pre-training recipe. From Python, also a mapping of
@@ -119,16 +124,18 @@ def study(
         }
         given |= {"recipe": recipe, "treebank": treebank, "paradigms": paradigms, "steps": steps}
         given |= {"objective": objective, "encoding": encoding, "layout": layout, "sham": sham}
-        given |= {"seeds": seeds, "pretrained": start}
+        given |= {"seeds": seeds, "pretrained": start, "probes": probes}
         flags = {key: value for key, value in given.items() if value is not None}
         if experiment is None:
-            flags |= _spoiling_flags(flags, rule, rate, list(map(float, rates)), further, folder)
+            experiment, flags = _from_flags(
+                flags, rule, rate, [*map(float, rates)], further, folder
+            )
         elif rule or rate is not None or len(rates) or further:
             raise UserError(
                 "An experiment file sets its own arms. Leave out --rule, --rate, --rates and --also, "
                 "and write each as an arm: {inflect: {rule: adj-gender, rate: 0.6}}."
             )
-        chosen = read_experiment(SIBLINGS if experiment is None else experiment, flags, folder)
+        chosen = read_experiment(experiment, flags, folder)
 
         start_early()
         from gramprobe.studies.running import run_study  # Only now, so that a refusal is quick.
@@ -136,15 +143,15 @@ def study(
         return run_study(chosen, folder, devices, plan, pilot)
 
 
-def _spoiling_flags(
+def _from_flags(
     flags: Mapping[str, Any],
     rule: str | Path | None,
     rate: float | None,
     rates: Sequence[float],
     also: Sequence[str],
     out: Path,
-) -> dict[str, Any]:
-    """Give the keys of the sibling paper's experiment that its own flags replace."""
+) -> tuple[Path, dict[str, Any]]:
+    """Choose the sibling paper's experiment or its demo, and give the keys that flags replace."""
     encoding, size = flags.get("encoding"), str(flags.get("recipe", "demo"))
     asked = layered(["pretrain/base", size_recipe(size)], flags["config"], encoding=encoding)
     rule = str(rule or asked.get("data.rule") or PAPER_RULE)
@@ -156,7 +163,7 @@ def _spoiling_flags(
     first, *others = (find_rule(each, encoding) for each in (rule, *also))
     agreement = asked.get("data.agreement") or str(Target.of(first))
     tests = dict.fromkeys(str(Target.of(each)) for each in others)
-    keys = {
+    keys: dict[str, Any] = {
         "arms": spoiling_arms(rule, None if rate is None else float(rate), rates, also, encoding),
         "measures": [
             *({"agreement": test} for test in tests if test != agreement),
@@ -166,9 +173,11 @@ def _spoiling_flags(
             *flags["config"],
             {"data": {"rule": None, "rate": None, "agreement": agreement}},
         ],
-        "causal": f"{first.parts_of_speech[0]}_{first.feature}",
     }
-    is_demo = size == "demo" and not (flags.get("corpus") or asked.get("data.corpus"))
-    # The demo goes without the file's sham arm, and a stored study keeps what it has.
-    usual = read_manifest(out, "study") or {"sham": not is_demo}
-    return keys | {"sham": flags.get("sham", usual["sham"])}
+    own_inputs = flags.get("corpus"), flags.get("pretrained"), asked.get("data.corpus")
+    is_demo = size == "demo" and not any(own_inputs) and not is_earlier_demo(out)
+    has_probes = flags.get("probes", not is_demo)
+    keys["causal"] = has_probes and f"{first.parts_of_speech[0]}_{first.feature}"
+    if stored := read_manifest(out, "study"):
+        keys["sham"] = flags.get("sham", stored["sham"])
+    return DEMO if is_demo else SIBLINGS, {**flags, **keys}
