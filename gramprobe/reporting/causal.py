@@ -7,12 +7,10 @@ from typing import Any
 from gramprobe.reporting.drawing import (
     add_legend,
     baseline,
-    baselines,
     curve,
     look,
     panels,
     points,
-    points_by_model,
 )
 from gramprobe.reporting.parts import Figure, Table, number, p_value, with_interval
 from gramprobe.stats.intervals import ALPHA
@@ -149,7 +147,7 @@ def _interventions_table(results: Results) -> Table:
 def causal_figures(results: Results) -> Iterator[Figure]:
     """Yield the figures of a causal analysis, if the results hold one."""
     if results.select("level_accuracy"):
-        yield from (_levels_figure(results), _interventions_figure(results))
+        yield _interventions_figure(results)
     if results.select("cka"):
         yield _cka_figure(results)
 
@@ -157,29 +155,6 @@ def causal_figures(results: Results) -> Iterator[Figure]:
 def _models(results: Results) -> list[str]:
     """List the probed models, the reference first."""
     return results.distinct("model", "level_accuracy")
-
-
-def _levels_figure(results: Results) -> Figure:
-    """Draw accuracy and compression at each level that was probed."""
-    models, tasks = _models(results), results.distinct("task", "level_accuracy")
-    names = [_LEVELS[task.removeprefix("level/")] for task in tasks]
-    figure, axes = panels(2, height=3)
-    for panel, metric, title in zip(
-        axes, ("level_accuracy", "compression"), ("Probe accuracy", "Compression"), strict=True
-    ):
-        rows = {m: [results.last(metric, model=m, task=task) for task in tasks] for m in models}
-        points_by_model(panel, rows)
-        panel.set_xticks(range(len(tasks)), [name.replace(" ", "\n") for name in names])
-        panel.set_title(title)
-    baselines(axes[0], [results.value("level_majority", task=task) for task in tasks], None)
-    baseline(axes[1], 1, "class frequencies alone")
-    add_legend(figure)
-    caption = (
-        "A word's ending shows its value to any model, trained or not. A masked word's value can "
-        "come only from agreement with its context. Whiskers are 95% intervals, and the dashed "
-        "baselines know only the classes' frequencies."
-    )
-    return Figure("probe_levels_figure", "Where the category can be read", caption, figure)
 
 
 def _interventions_figure(results: Results) -> Figure:

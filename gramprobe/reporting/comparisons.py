@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from gramprobe.reporting.task_names import listed, task_name, task_scale
+from gramprobe.reporting.task_names import listed, quoted, task_name, task_scale
 from gramprobe.stats.intervals import ALPHA
 from gramprobe.storage.query import Results
 from gramprobe.storage.tables import Row
-from gramprobe.storage.verdict_file import CONTROLS, EFFECT, FINDINGS, SHAM, judged
+from gramprobe.storage.verdict_file import CONTROLS, EFFECT, FINDINGS, SHAM, as_decided, judged
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,9 @@ class Comparisons:
 
     @classmethod
     def of(cls, results: Results) -> "Comparisons":
-        """Pick out the comparisons among some results."""
-        return cls(judged(results.select(EFFECT)))
+        """Pick out the comparisons, each with the interval that decided its outcome."""
+        rows = judged(results.select(EFFECT))
+        return cls([as_decided(row, task_scale(results, row["task"]).is_share) for row in rows])
 
     @cached_property
     def primary(self) -> list[Row]:
@@ -99,8 +100,22 @@ def correction(results: Results, comparisons: Comparisons, citation: str = "") -
     if not primary or 2 * len(primary) >= count:  # Then all have equal parts.
         return f"{corrected}."
     tasks = listed([task_name(results, t) for t in dict.fromkeys(r["task"] for r in primary)], 3)
-    arms = listed(comparisons.main_arms, 3)
+    arms = listed(list(map(quoted, comparisons.main_arms)), 3)
     return f"{corrected}, with weights that give half of the {ALPHA} to {tasks} in {arms}."
+
+
+def interval_note(comparisons: Comparisons) -> str:
+    """Say which interval stands beside an outcome."""
+    if not comparisons.is_tested:
+        return "One seed gives no interval, and supports no finding."
+    if not any("threshold" in row for row in comparisons.rows):
+        return "An interval is 95%, and is stretched to zero where there is no finding."
+    return (
+        "An interval is over seeds and test items, and is corrected for all the comparisons, so it "
+        "misses zero exactly where there is a finding."
+    ) + (
+        " “No effect” has the 95% interval, stretched to zero if need be, which lies within the margin."
+    ) * any(row["outcome"] == "no effect" for row in comparisons.rows)
 
 
 def reading_notes(results: Results, comparisons: Comparisons) -> str:

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import accumulate
 
+from gramprobe.reporting.comparisons import Comparisons, families
 from gramprobe.reporting.parts import Marked, Table, number
-from gramprobe.reporting.task_names import capitalised, listed
+from gramprobe.reporting.task_names import capitalised, listed, quoted
 from gramprobe.storage.query import Results
 from gramprobe.storage.tables import Row
 
 _MOST_EXAMPLES = 5
+# An example on the first screen is cut to about so many characters.
+_BRIEF_LENGTH = 70
 _SIZES = {name: name for name in ("sentences", "rewritten", "removed", "added", "tokens")}
 _SIZES["epochs"] = "passes"
 _WORDS = {name: name for name in ("words", "targets", "eligible", "changed")}
@@ -61,6 +65,39 @@ def _share(share: float) -> str:
     return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
 
 
+def brief_examples(results: Results) -> Iterator[Table]:
+    """Say what each arm changed, with a short example. The highest dose stands for its family."""
+    skipped = {arm for own in families(results).values() for arm in own[:-1]}
+    skipped |= set(Comparisons.of(results).controls.values())
+    rows, described = [], descriptions(results)
+    for arm in results.distinct("model", "change", task="about"):
+        if arm not in skipped:
+            examples = results.select("change", task="about", model=arm)
+            best = min(examples, key=lambda row: abs(_length(row) - 0.7 * _BRIEF_LENGTH))
+            name = Marked([(arm, True), (f": {described[arm]}" if arm in described else "", False)])
+            rows.append([name, *map(_cut, _side_by_side(best))])
+    if rows:
+        caption = "The section “The training texts” has more examples, and the counts."
+        yield Table("changes", "What each arm changed", caption, ("arm", "before", "after"), rows)
+
+
+def _length(example: Row) -> int:
+    """Give the length of an example's sentence."""
+    return len(example.get("text") or example.get("detail", ""))
+
+
+def _cut(text: str | Marked) -> str | Marked:
+    """Cut a long sentence down to the stretch about its first mark."""
+    if isinstance(text, str) or len(str(text)) <= _BRIEF_LENGTH * 1.3:
+        return text
+    pieces = [(word, mark) for piece, mark in text.pieces for word in _WORD.split(piece) if word]
+    start = max(next((at for at, (_, mark) in enumerate(pieces) if mark), 0) - 8, 0)
+    ends = accumulate(len(word) for word, _ in pieces[start:])
+    stop = start + max(sum(end <= _BRIEF_LENGTH for end in ends), 1)
+    gap = [("…", False)]
+    return Marked([*gap * (start > 0), *pieces[start:stop], *gap * (stop < len(pieces))])
+
+
 def corpus_tables(results: Results) -> Iterator[Table]:
     """Give each arm's examples, the size of every arm's text, and the counts of inflected words."""
     for place, arm in enumerate(results.distinct("model", "change", task="about"), 1):
@@ -90,7 +127,7 @@ def _adjectives(rows: list[Row]) -> Table:
     counts["total"] = sum(counts.values())
     return Table(
         "table1_adjectives",
-        "Adjectives in the training text (the paper's Table 1)",
+        "Adjectives in the training text",
         f"Full (ADJF) and short (ADJS) adjectives among {words:,} words, by the analyser's first "
         "reading, which counts many determiners as adjectives.",
         ("kind", "words", "share"),
@@ -104,7 +141,7 @@ def _examples(results: Results, arm: str, name: str) -> Table:
     said = [capitalised(descriptions(results).get(arm, "")), change_counts(results, arm)]
     caption = " ".join(f"{text.rstrip('.')}." for text in said if text)
     rows = list(map(_side_by_side, _of_each_kind(examples)))
-    return Table(name, f"What {arm} changed", caption, ("good read", f"{arm} read"), rows)
+    return Table(name, f"What {quoted(arm)} changed", caption, ("good read", f"{arm} read"), rows)
 
 
 def _of_each_kind(examples: list[Row]) -> list[Row]:

@@ -34,7 +34,7 @@ _MOST_PANELS = 12
 
 
 def dose_parts(results: Results) -> Iterator[Figure | Table]:
-    """Draw each rule that has several rates. Tabulate several rules' arms, or unjudged ones."""
+    """Draw each rule that has several rates. Tabulate the arms that have no verdict."""
     rates: dict[str, dict[str, float]] = {}
     listed = {arm for arms in families(results).values() for arm in arms}
     for arm, rule in rules(results).items():
@@ -46,7 +46,7 @@ def dose_parts(results: Results) -> Iterator[Figure | Table]:
     dosed = {rule: arms for rule, arms in rates.items() if len(set(arms.values())) > 1}
     if dosed and (tasks := _tasks(results, [arm for arms in dosed.values() for arm in arms])):
         yield _against_rate(results, dosed, tasks)
-    if len(rules(results)) > 1 or lacks_verdict(results):
+    if lacks_verdict(results) or (rules(results) and not Comparisons.of(results).rows):
         yield _table(results)
 
 
@@ -64,8 +64,8 @@ def dose_curves(results: Results) -> Iterator[Figure | Table]:
         add_legend(figure)
         caption = (
             "Doses stand in their order, at equal steps, as the trend takes them. A small point is "
-            "one run. A whisker is the 95% interval of the dose's effect, over seeds and test "
-            "items, so it shows how clearly the dose differs from the unchanged runs or from its "
+            "one run. A whisker is the interval that decided the dose's outcome: for a finding, it "
+            "misses the short grey line, which is the mean of the unchanged runs or of the dose's "
             "control. The dashed line is the measure's baseline for good."
         )
         name = "dose_curve" + f"_{place}" * (place > 1)
@@ -98,7 +98,7 @@ def _draw_doses(axes: Any, results: Results, task: str, family: str) -> None:
         {r["model"]: r for r in comparisons.on(task) if "rival" not in r},
     )
     models = [*comparisons.arms, family]
-    shown: Callable[[Any], Any] = np.exp if scale.kind == "log" else float
+    shown: Callable[[Any], Any] = _unlogged if scale.kind == "log" else float
 
     def runs(arm: str, place: float, **style: Any) -> float:
         """Draw an arm's runs, and give their mean in the units of an effect."""
@@ -108,26 +108,37 @@ def _draw_doses(axes: Any, results: Results, task: str, family: str) -> None:
 
     sides = zip(CONTROLS, (-0.08, 0.08), strict=True)
     origin = np.mean([runs(arm, at, label=arm, **look(arm, models)) for arm, at in sides])
-    colour, means = look(family, models)["color"], []
+    colour, means, whiskers = look(family, models)["color"], [], []
     for place, arm in enumerate(arms, 1):
         means.append(mean := runs(arm, place + 0.12, color=colour, marker="o", alpha=0.5))
         row = rows[arm]
-        ends: dict[str, Any] = {
-            end: shown(mean + row[end] - row["value"]) for end in ("low", "high") if end in row
-        }
-        points(axes, [{"value": shown(mean), **ends}], [place], color=colour, marker="D")
+        # A whisker keeps its place against the level at which the effect would be zero.
+        level = mean - row["value"]
+        ends = {end: shown(level + row[end]) for end in ("low", "high") if end in row}
+        whiskers.append({"value": shown(mean), **ends})
+        axes.hlines(shown(level), place - 0.25, place + 0.25, color=GREY, linewidth=1)
         if control := row.get("other"):
             runs(control, place - 0.12, label="control", color=GREY, marker="o")
     line = [origin, *means][-rows[family]["doses"] :]  # The unchanged text may be no dose of it.
     places = range(len(arms) + 1)
     axes.plot(places[-len(line) :], list(map(shown, line)), color=colour, label=family)
     baseline(axes, results.value("baseline", task=task, model=CONTROLS[0]), "baseline")
+    low, high = axes.get_ylim()  # With few seeds, a whole whisker could dwarf all else.
+    points(axes, whiskers, places[1:], color=colour, marker="D")
+    lowest, highest = axes.get_ylim()
+    low, high = (-0.02, 1.02) if scale.is_share else (2 * low - high, 2 * high - low)
+    axes.set_ylim(max(lowest, low), min(highest, high))
     read = [_dose(results, arm, "dose_read") for arm in arms]
     ticks = [_dose(results, arm) + f"\n({r})" * bool(r) for arm, r in zip(arms, read, strict=True)]
     axes.set_xticks(places, ["0" if len(line) > len(arms) else "good", *ticks])
     key = results.select("family", task="about", model=arms[0])[0].get("detail", "dose")
     axes.set(xlabel=key + " (copies read)" * any(read), ylabel=score_name(scale))
     axes.grid(axis="x", visible=False)
+
+
+def _unlogged(logarithm: float) -> float:
+    """Undo a logarithm, of which a very wide interval's end could overflow."""
+    return float(np.exp(min(logarithm, 50)))
 
 
 def _score(results: Results, arm: str, task: str) -> Row | None:

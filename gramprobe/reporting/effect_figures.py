@@ -12,6 +12,7 @@ from gramprobe.reporting.comparisons import (
     Comparisons,
     chosen_note,
     compared,
+    interval_note,
     is_trend,
     reading_notes,
 )
@@ -33,9 +34,11 @@ from gramprobe.storage.scales import Scale
 from gramprobe.storage.tables import Row
 from gramprobe.storage.verdict_file import FINDINGS, RUN_SCORE
 
-_LINES_IN_THE_FIRST, _LINES_IN_A_FURTHER, _MOST_FIGURES = 32, 96, 4
+_LINES_IN_THE_FIRST, _LINES_IN_A_FURTHER, _MOST_FIGURES = 24, 96, 4
 _LINE_INCHES, _AXIS_INCHES = 0.185, 0.55
-_LONGEST_HEADING = 72
+_LONGEST_HEADING = 60
+# An interval is cut off where it is so many times as long as all else on its axis.
+_LONGEST_INTERVAL = 3
 _MOST_PANELS = 12
 
 
@@ -77,26 +80,14 @@ def _figure(results: Results, comparisons: Comparisons, name: str, tasks: list[s
     groups = [list(own) for _, own in groupby(tasks, unit)]
     lines = [sum(len(comparisons.on(task)) + 1 for task in group) for group in groups]
     height = _LINE_INCHES * sum(lines) + _AXIS_INCHES * len(groups) + 0.2
-    drawing = blank_figure(6, height)
+    drawing = blank_figure(4.8, height)
     column = drawing.subplots(len(groups), squeeze=False, height_ratios=lines)[:, 0]
     for axes, group in zip(column, groups, strict=True):
         _draw_effects(axes, results, comparisons, group)
     caption = (
-        "Each point is an arm's effect. The baseline, at zero, is the mean of good and twin, the two "
-        "unchanged arms"
-    ) + "; an arm marked † is set against its own control" * bool(comparisons.controls)
-    if not comparisons.is_tested:
-        caption += ". One seed supports no finding."
-    else:
-        caption += (
-            ". The thick line is its 95% interval over seeds and test items. A filled point is a "
-            "finding, after the correction for all the comparisons. Any other counts as no effect "
-            "only if its interval lies inside the grey margin."
-        )
-    if any("threshold" in row for row in comparisons.rows):
-        caption += (
-            " The thin line is the interval so corrected, which for a finding is clear of zero."
-        )
+        "Each point is an arm's change from the baseline, at zero, and the grey band is the margin "
+        f"of changes too small to count. {interval_note(comparisons)}"
+    ) + " An arm marked † is set against its own control." * bool(comparisons.controls)
     if any(row.get("trained_on") for row in comparisons.rows):
         caption += " An arm marked ‡ trained on some of that task's items."
     caption += reading_notes(results, comparisons)
@@ -114,26 +105,20 @@ def _draw_effects(axes: Any, results: Results, comparisons: Comparisons, tasks: 
     lines: dict[int, Row] = {}
     for at, task in enumerate(tasks):
         top, rows = len(lines) + at, comparisons.on(task)
-        is_primary = any(row["task"] == task for row in comparisons.primary)
         name = shortened(capitalised(task_name(results, task)), _LONGEST_HEADING)
         # From the figure's left edge, so that a long name has the whole width.
         edge = {"xycoords": ("figure fraction", "data"), "annotation_clip": False}
-        heading = axes.annotate(name + " (primary)" * is_primary, (0.01, top), va="center", **edge)
+        heading = axes.annotate(name, (0.01, top), va="center", **edge)
         heading.set(weight="bold", size=8, in_layout=False)
         heading.set_bbox({"color": "white", "pad": 1})
         lines |= dict(enumerate(rows, top + 1))
     models = [*comparisons.arms, *comparisons.trends]
-    colours = {at: look(row["model"], models)["color"] for at, row in lines.items()}
+    axes.set_xlim(_limits(list(lines.values())))
     for place, row in lines.items():
-        _point(axes, place, row, colours[place])
+        _point(axes, place, row, look(row["model"], models)["color"])
         band = (-row["margin"], 2 * row["margin"])  # A trend's is narrower than an arm's.
         axes.broken_barh([band], (place - 0.5, 1), color="#eeeeee", linewidth=0, zorder=0)
-    axes.axvline(0, color="black", linewidth=0.8, zorder=1)
-    axes.set_xlim(axes.get_xlim())  # With few seeds, a corrected interval would dwarf all else.
-    for place, row in lines.items():
-        if "threshold" in row:
-            ends = (row["value"] + side * row["threshold"] for side in (-1, 1))
-            axes.hlines(place, *ends, color=colours[place], linewidth=0.5)
+    axes.vlines(0, 0.5, max(lines) + 0.7, color="black", linewidth=0.8, zorder=1)
     whole = list(dict.fromkeys(map(compared, comparisons.rows)))
     short = dict(zip(whole, short_names(whole), strict=True))
     names = [
@@ -144,10 +129,21 @@ def _draw_effects(axes: Any, results: Results, comparisons: Comparisons, tasks: 
     ]
     axes.set_yticks(list(lines), names)
     axes.set_ylim(max(lines) + 0.7, -0.5)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=6)
     axes.grid(visible=False)
     axes.spines["left"].set_visible(False)
     _label_axis(axes, task_scale(results, tasks[0]))
+
+
+def _limits(rows: list[Row]) -> tuple[float, float]:
+    """Give the ends of an axis. With few seeds, a whole interval could dwarf all else."""
+    values = [row["value"] for row in rows if math.isfinite(row.get("value", math.nan))]
+    needed = [*values, *(side * row["margin"] for row in rows for side in (-1, 1))]
+    room = _LONGEST_INTERVAL * max(map(abs, needed)) or 1
+    shown = [*needed, *(row[end] for row in rows for end in ("low", "high") if end in row)]
+    low, high = max(min(shown), -room), min(max(shown), room)
+    gap = 0.04 * (high - low) or 1
+    return low - gap, high + gap
 
 
 def _point(axes: Any, place: int, row: Row, colour: str) -> None:
@@ -156,21 +152,24 @@ def _point(axes: Any, place: int, row: Row, colour: str) -> None:
     style = {"color": colour, "markerfacecolor": colour if is_finding else "white"}
     style["marker"] = "D" if is_trend(row) else "o"
     points(axes, [row], [place], None, True, linewidth=2, markersize=5.5, **style)
+    for end, edge, side, arrow in zip(("low", "high"), axes.get_xlim(), (-1, 1), "<>", strict=True):
+        if side * (row.get(end, 0) - edge) > 0:
+            axes.plot(edge, place, arrow, color=colour, markersize=5, clip_on=False)
     ink = {"weight": "bold"} if is_finding else {"color": "#555555"}
-    axes.text(1.02, place, row["outcome"], va="center", transform=axes.get_yaxis_transform(), **ink)
+    axes.text(1.04, place, row["outcome"], va="center", transform=axes.get_yaxis_transform(), **ink)
 
 
 def _label_axis(axes: Any, scale: Scale) -> None:
     """Say what the effects measure. Differences of logarithms are marked as the changes they mean."""
     direction = f" ({'higher' if scale.higher_is_better else 'lower'} is better)"
     what = "the contrast of " * bool(scale.contrast) + shortened(score_name(scale))
-    axes.set_xlabel(f"change in {what}{direction * scale.has_pass_mark}")
+    axes.set_xlabel(f"change in {what}{direction * scale.has_pass_mark}", size=8)
     if scale.kind != "log":
-        axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         return
     low, high = axes.get_xlim()
     if high - low < 1.5:
-        ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(math.expm1(low), math.expm1(high))
+        ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(math.expm1(low), math.expm1(high))
         marks = {math.log1p(tick): f"{100 * tick:+.3g}%" for tick in ticks if tick > -1}
     else:
         base = 2 if high - low < 5 else 10

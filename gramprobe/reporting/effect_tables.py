@@ -2,7 +2,13 @@
 
 from collections.abc import Iterator
 
-from gramprobe.reporting.comparisons import Comparisons, compared, correction, reading_notes
+from gramprobe.reporting.comparisons import (
+    Comparisons,
+    compared,
+    correction,
+    interval_note,
+    reading_notes,
+)
 from gramprobe.reporting.parts import Table, number, p_value
 from gramprobe.reporting.task_names import (
     arm_score,
@@ -12,7 +18,7 @@ from gramprobe.reporting.task_names import (
     task_name,
     task_scale,
 )
-from gramprobe.stats.repeats import ALPHA, MOST_SEEDS, POWER
+from gramprobe.stats.repeats import MOST_SEEDS, POWER
 from gramprobe.storage.query import Results
 from gramprobe.storage.verdict_file import CONTROLS, IN_CORPUS
 
@@ -36,9 +42,9 @@ def _effects(results: Results, comparisons: Comparisons) -> Table:
         [
             task_name(results, task),
             compared(row),
-            *(arm_score(results, arm, task) for arm in CONTROLS),
-            *[arm_score(results, row.get("other") or "", task)] * has_controls,
-            arm_score(results, row["model"], task),
+            *(arm_score(results, task, arm) for arm in CONTROLS),
+            *[arm_score(results, task, row.get("other") or "")] * has_controls,
+            arm_score(results, task, row["model"]),
             change_text(task_scale(results, task), row),
             p_value(row.get("p_holm")),
             row["outcome"],
@@ -49,15 +55,13 @@ def _effects(results: Results, comparisons: Comparisons) -> Table:
     ]
     caption = "The effect is the arm's score minus the mean of good's and twin's"
     caption += ", or minus its own control’s where it has one" * has_controls
+    caption += f". {interval_note(comparisons)}"
     if comparisons.is_tested:
         margins = margins_text(task_scale(results, task) for task in comparisons.tasks)
         caption += (
-            f", with a 95% interval over seeds and test items. {correction(results, comparisons)} "
-            f"Worse and better need that p under {ALPHA}; the intervals are not corrected. No effect "
-            f"needs an interval within {margins}."
+            f" {correction(results, comparisons)} The margin is {margins}. The file verdict.csv "
+            "has the uncorrected 95% intervals too."
         )
-    else:
-        caption += ". One seed supports no finding."
     caption += (
         " “Trained on” counts the task's items that the arm adds to its training text: its effect "
         "there may be memory."
@@ -89,7 +93,7 @@ def _sensitivity(results: Results, comparisons: Comparisons) -> Table:
         f"effect as small as the margin needs. A dash means that no share can move so far, or that "
         f"{MOST_SEEDS} seeds would not do. Both rest on the spread of these few runs, and so are rough."
     )
-    header = ("measure", "arm", "sentences", "could find", "margin", "seeds for the margin")
+    header = ("measure", "arm", "items", "could find", "margin", "seeds for the margin")
     return Table("sensitivity", "What the study could find", caption, header, rows)
 
 

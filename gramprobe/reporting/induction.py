@@ -67,7 +67,7 @@ def _f1(results: Results) -> Table:
     metrics = ("sentence_f1", "corpus_f1", "sentence_f1_above_right", "corpus_f1_above_right")
     return Table(
         "table1_induced_f1",
-        "F1 of induced trees (the paper's Table 1)",
+        "F1 of induced trees",
         "Unlabelled F1 against the unbinarised gold trees, and its paired difference from right-"
         "branching trees. The untrained and constant rows show what the splitter scores with no "
         f"knowledge. {_INTERVALS}",
@@ -81,7 +81,7 @@ def _against_right(results: Results) -> Table:
     places = [p for p in _places(results, "sentence_f1") if p["model"].startswith("mart")]
     return Table(
         "table2_against_right",
-        "What MART's trees resemble (the paper's Table 2)",
+        "What MART's trees resemble",
         f"Sentence F1 with the gold trees and with right-branching ones as the reference. {_INTERVALS}",
         ["set", "method", "against gold", "against right-branching"],
         [_cells(results, place, "sentence_f1", "sentence_f1_against_right") for place in places],
@@ -106,7 +106,7 @@ def _correlations(results: Results) -> Table:
     """Tabulate the correlations of impact with RH distance."""
     return Table(
         "table3_correlations",
-        "Impact against RH distance (the paper's Table 3)",
+        "Impact against RH distance",
         "Pearson's r over neighbouring words. If impact marked constituents, it would be negative. A "
         "sentence of under three words, or with constant values, has no r of its own: it is counted, "
         f"and enters only the pooled r. {_INTERVALS}",

@@ -16,7 +16,7 @@ from gramprobe.collector import uncollected
 from gramprobe.errors import UserError
 from gramprobe.reporting import probe_figures, probe_tables
 from gramprobe.reporting.causal import causal_figures, causal_tables
-from gramprobe.reporting.corpus import arm_cautions, corpus_tables
+from gramprobe.reporting.corpus import arm_cautions, brief_examples, corpus_tables
 from gramprobe.reporting.dose import dose_curves, dose_parts
 from gramprobe.reporting.drawing import STYLE
 from gramprobe.reporting.effect_figures import further_figures, opening_figure, seed_figures
@@ -33,8 +33,8 @@ from gramprobe.reporting.rh import rh_figures, rh_tables
 from gramprobe.reporting.scores import fill_mask_table, final_scores
 from gramprobe.reporting.suites import suite_parts
 from gramprobe.reporting.surprisal import surprisal_parts
-from gramprobe.reporting.trace import trace_parts
-from gramprobe.reporting.verdict import verdict
+from gramprobe.reporting.trace import trace_opening, trace_parts
+from gramprobe.reporting.verdict import answer, question, remarks
 from gramprobe.storage.atomic import whole_file, write_text
 from gramprobe.storage.query import Results
 from gramprobe.storage.tables import write_table
@@ -48,9 +48,9 @@ _INTERVAL = re.compile(r"[-+\d.,%]+ \[[-+\d.,% ]+\]( \*)?|-[\d,]+\.\d+")
 def write_report(results: Results, folder: Path) -> Path:
     """Write the page, its figures and tables, and any verdict and methods. Return its path."""
     with matplotlib.rc_context(STYLE), fonts_for(_drawn_text(results)), uncollected():
-        opening = [_saved(part, folder, results.synthetic) for part in opening_figure(results)]
+        opening = [_saved(part, folder, results.synthetic) for part in _opening(results)]
         sections = {
-            title: [_saved(part, folder, results.synthetic) for part in parts]
+            title: [_saved(part, folder, results.synthetic) for part in parts if _has_content(part)]
             for title, parts in _sections(results).items()
         }
     if not any(sections.values()):
@@ -70,7 +70,8 @@ def write_report(results: Results, folder: Path) -> Path:
         opening=opening,
         cautions=arm_cautions(results),
         methods=methods,
-        verdict=verdict(results),
+        question=question(results),
+        answer=list(answer(results)),
         sections={title: parts for title, parts in sections.items() if parts},
         results=results,
     )
@@ -91,28 +92,33 @@ def _remove_outdated(folder: Path, page: str) -> None:
             (folder / link).unlink(missing_ok=True)
 
 
-def _sections(results: Results) -> dict[str, Iterator[Figure | Table]]:
-    """List the page's sections. Each draws nothing for results that aren't its own."""
+def _opening(results: Results) -> Iterator[Figure | Table]:
+    """Give the first screen's plot and its examples."""
+    return chain(opening_figure(results), trace_opening(results), brief_examples(results))
+
+
+def _sections(results: Results) -> dict[str, Iterator[Figure | Table | str]]:
+    """List the sections that fold. Each gives nothing for results that aren't its own."""
     return {
-        "Doses": dose_curves(results),
-        "Trace": trace_parts(results),
-        "Learning": chain(measure_curves(results), loss_curves(results)),
-        "Corpus": corpus_tables(results),
-        "Evidence": chain(
+        "Every comparison and run": chain(
+            remarks(results),
             verdict_tables(results),
             further_figures(results),
             seed_figures(results),
             leak_table(results),
         ),
-        "Behaviour": chain(final_scores(results), fill_mask_table(results)),
+        "Doses and arms": chain(dose_curves(results), dose_parts(results)),
+        "The ranking": trace_parts(results),
+        "Learning": chain(measure_curves(results), loss_curves(results)),
+        "The training texts": corpus_tables(results),
+        "Final scores": chain(final_scores(results), fill_mask_table(results)),
         "Suites": suite_parts(results),
         "Surprisal": surprisal_parts(results),
-        "Arms": dose_parts(results),
         "Probes": _probes(results),
         "Neurons": _neurons(results),
-        "Use": chain(causal_figures(results), causal_tables(results)),
+        "What the models use": chain(causal_figures(results), causal_tables(results)),
         "Syntax": chain(rh_figures(results), rh_tables(results)),
-        "Induction": chain(induction_tables(results), induction_figures(results)),
+        "Induced trees": chain(induction_tables(results), induction_figures(results)),
     }
 
 
@@ -120,7 +126,7 @@ def _probes(results: Results) -> Iterator[Figure | Table]:
     """Give the parts about the probes' accuracy."""
     if results.probe_tasks:
         yield from (probe_figures.accuracy(results), probe_tables.accuracy(results))
-        yield from (table for table in [probe_tables.differences(results)] if table.rows)
+        yield probe_tables.differences(results)
         yield from (probe_figures.control(results), probe_tables.control(results))
         yield from probe_figures.over_training(results)
 
@@ -128,11 +134,15 @@ def _probes(results: Results) -> Iterator[Figure | Table]:
 def _neurons(results: Results) -> Iterator[Figure | Table]:
     """Give the parts about their top neurons."""
     if results.probe_tasks:
-        yield from (probe_figures.subsets(results), probe_tables.subsets(results))
-        yield from (probe_figures.sizes(results), probe_tables.sizes(results))
+        yield from (probe_tables.subsets(results), probe_tables.sizes(results))
         yield from (probe_figures.overlap(results), probe_tables.overlaps(results))
         yield from (probe_figures.top_by_layer(results), probe_figures.accuracy_by_layer(results))
         yield probe_tables.layers(results)
+
+
+def _has_content(part: Figure | Table | str) -> bool:
+    """Tell whether a part is anything but an empty table."""
+    return not isinstance(part, Table) or bool(part.rows)
 
 
 def _typeset(cell: str | Marked | Shaded) -> str | Marked | Shaded:
@@ -156,8 +166,10 @@ def _drawn_text(results: Results) -> str:
     return "".join({cell for row in rows for cell in row.values() if isinstance(cell, str)})
 
 
-def _saved(part: Figure | Table, folder: Path, synthetic: bool) -> dict[str, Any]:
+def _saved(part: Figure | Table | str, folder: Path, synthetic: bool) -> dict[str, Any]:
     """Save a part's files. Each one says by itself if it is synthetic, since it may travel alone."""
+    if isinstance(part, str):
+        return {"part": part, "image": None}
     if isinstance(part, Table):
         part = replace(part, rows=[list(map(_typeset, row)) for row in part.rows])
         mark = ["synthetic"] if synthetic else []

@@ -29,7 +29,7 @@ def _task_panels(results: Results, across: str, up: str) -> tuple[Any, dict[str,
     return figure, dict(zip(results.probe_tasks, axes, strict=True))
 
 
-def _compared(results: Results, metrics: Mapping[str, str], up: str, majority: bool = True) -> Any:
+def _compared(results: Results, metrics: Mapping[str, str], up: str) -> Any:
     """Draw a panel for each task, with a tick for each metric and a point for each model."""
     figure, axes = _task_panels(results, "", up)
     models = results.probed_models
@@ -38,8 +38,7 @@ def _compared(results: Results, metrics: Mapping[str, str], up: str, majority: b
         points_by_model(panel, rows)
         panel.set_xticks(range(len(metrics)), list(metrics), fontsize="small")
         panel.set_xlim(-0.5, len(metrics) - 0.5)
-        if majority:
-            baseline(panel, results.value("majority", task=task), "majority class")
+        baseline(panel, results.value("majority", task=task), "majority class")
     add_legend(figure)
     return figure
 
@@ -60,7 +59,7 @@ def accuracy(results: Results) -> Figure:
         "dashed majority baseline, and pre-training gets the credit only for the margin over the "
         f"untrained model. {INTERVALS}"
     )
-    return Figure("fig2_accuracy", "Probe accuracy (the paper's Fig. 2)", caption, figure)
+    return Figure("fig2_accuracy", "Probe accuracy", caption, figure)
 
 
 def control(results: Results) -> Figure:
@@ -71,38 +70,7 @@ def control(results: Results) -> Figure:
         f"probe can do no better than the dashed majority baseline. {INTERVALS}"
     )
     drawing = _compared(results, metrics, "test accuracy")
-    return Figure(
-        "fig3_control", "Probe against control task (the paper's Fig. 3)", caption, drawing
-    )
-
-
-def subsets(results: Results) -> Figure:
-    """Draw the accuracy of the top neurons beside that of other sets."""
-    metrics = {
-        "all": "accuracy",
-        "top": "top_accuracy",
-        "bottom": "bottom_accuracy",
-        "bottom\n(size)": "bottom_same_size_accuracy",
-        "random\n(size)": "random_same_size_accuracy",
-    }
-    caption = (
-        "Probes trained again on a part of the neurons. The top set is special only if it beats the "
-        "two sets marked (size), which are as large as it is. The dashed baseline is the majority "
-        f"class. {INTERVALS}"
-    )
-    drawing = _compared(results, metrics, "test accuracy")
-    return Figure("neuron_subsets", "Top neurons against other sets", caption, drawing)
-
-
-def sizes(results: Results) -> Figure:
-    """Draw the size of the top set, with true labels and with shuffled ones."""
-    metrics = {"true labels": "top_size", "shuffled labels": "control_top_size"}
-    caption = (
-        "The baseline is the set's size with shuffled labels: a category is concentrated in few "
-        "neurons only where its set is smaller than that. The interval is the range over seeds."
-    )
-    drawing = _compared(results, metrics, "neurons in the top set", majority=False)
-    return Figure("neuron_set_sizes", "Size of the top set", caption, drawing)
+    return Figure("fig3_control", "Probe against control task", caption, drawing)
 
 
 def _curves(results: Results, metric: str, along: str, up: str) -> tuple[Any, dict[str, Any]]:
@@ -151,9 +119,7 @@ def top_by_layer(results: Results) -> Figure:
         "shuffled labels, and a peak that it shares says nothing about grammar. The interval is the "
         "range over seeds."
     )
-    return Figure(
-        "fig5_top_by_layer", "Top neurons per layer (the paper's Fig. 5)", caption, figure
-    )
+    return Figure("fig5_top_by_layer", "Top neurons per layer", caption, figure)
 
 
 def accuracy_by_layer(results: Results) -> Figure:
@@ -163,9 +129,7 @@ def accuracy_by_layer(results: Results) -> Figure:
         f"majority class. {INTERVALS}"
     )
     drawing = _accuracy_curves(results, "layer_accuracy", "layer")
-    return Figure(
-        "fig6_accuracy_by_layer", "Accuracy per layer (the paper's Fig. 6)", caption, drawing
-    )
+    return Figure("fig6_accuracy_by_layer", "Accuracy per layer", caption, drawing)
 
 
 def overlap_heatmaps(results: Results, pairs: Mapping[str, dict[str, Any]]) -> Any:
@@ -215,4 +179,4 @@ def overlap(results: Results) -> Figure:
         "of seeds, and results.csv has each one's interval."
     )
     drawing = overlap_heatmaps(results, between or pairs)
-    return Figure("fig4_overlap", "Overlap of top neurons (the paper's Fig. 4)", caption, drawing)
+    return Figure("fig4_overlap", "Overlap of top neurons", caption, drawing)

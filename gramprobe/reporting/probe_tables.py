@@ -77,7 +77,7 @@ def control(results: Results) -> Table:
     }
     caption = (
         "The control task has the same sentences with shuffled labels, and selectivity is accuracy "
-        "minus control. McNemar's test is the paper's: one seed, no correction for the number of "
+        "minus control. McNemar's test has one seed, and no correction for the number of "
         f"tasks. A star marks p < 0.05 with that correction. {INTERVALS}"
     )
     title = "Control task and selectivity"
@@ -113,7 +113,7 @@ def subsets(results: Results) -> Table:
         "the weight mass. That bottom set is most of the model, so the fair rivals are the two sets "
         f"of the top set's size. A star marks a corrected p < 0.05. {INTERVALS}"
     )
-    title = f"All, top-{mass} and bottom-{mass} neurons (the paper's Table 3)"
+    title = f"All, top-{mass} and bottom-{mass} neurons"
     return Table("table3_subsets", title, caption, *_by_task_and_model(results, columns))
 
 
@@ -131,7 +131,7 @@ def sizes(results: Results) -> Table:
         "so it grows with their number even on pure noise. Its size means something only where it "
         "differs from the size with shuffled labels."
     )
-    title = "Sizes of the neuron sets (the paper's Table 4)"
+    title = "Sizes of the neuron sets"
     return Table("table4_sizes", title, caption, *_by_task_and_model(results, columns))
 
 
@@ -166,7 +166,7 @@ def overlaps(results: Results) -> Table:
     caption = (
         "The share of a task's top neurons that are on top in the other model too, between probes "
         "of different seeds. Chance is what a random set would get; the ceiling is the first model "
-        "against itself. The last column shares one probe seed, as the paper does."
+        "against itself. In the last column the two probes share a seed."
     )
     header = ("models", "task", "overlap", "chance", "ceiling", "same seed")
     return Table("overlap", "Overlap of top neurons", caption, header, rows)

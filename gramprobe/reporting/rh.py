@@ -96,7 +96,7 @@ def _ablations(results: Results) -> _Parts:
         "determines the unlabelled tree, so its exact match is the probe's positive control; untrained "
         f"and right-branching are the baselines. {_INTERVALS}"
     )
-    return "table4_ablations", "Ablations (the paper's Table 4)", caption, ["sources"], rows
+    return "table4_ablations", "Ablations", caption, ["sources"], rows
 
 
 def _margins(results: Results) -> _Parts:
@@ -126,10 +126,10 @@ def _attacks(results: Results) -> _Parts:
             )
     caption = (
         "The unattacked score, and then its drop when one source is replaced at test time, on the epoch "
-        "with the best validation integrity. Noise is the paper's Uniform[0, 1), which is off-scale for "
+        "with the best validation integrity. Noise is Uniform[0, 1), which is off-scale for "
         f"embeddings; a permutation among the words keeps the scale. {_INTERVALS}"
     )
-    return "table5_attacks", "Attacks (the paper's Table 5)", caption, ["sources", "attack"], rows
+    return "table5_attacks", "Attacks", caption, ["sources", "attack"], rows
 
 
 def _importance(results: Results) -> _Parts:
@@ -146,7 +146,7 @@ def _importance(results: Results) -> _Parts:
         "(S_embed − S_rh) / (S_pos − S_rh), from the scores under each attack. It is undefined where "
         "the attacks on POS and RH score alike, and erratic near there."
     )
-    title = "Importance of the embedding (the paper's Table 6)"
+    title = "Importance of the embedding"
     return "table6_importance", title, caption, ["sources", "attack"], rows
 
 

@@ -105,5 +105,5 @@ def fill_mask_table(results: Results) -> Iterator[Table]:
         caption = (
             "Each model's best guesses and their probabilities. These are examples, not a test."
         )
-        title = "Filling a mask (the paper's Table 2)"
+        title = "Filling a mask"
         yield Table("table2_fill_mask", title, caption, ("sentence", *models), rows)

@@ -17,6 +17,7 @@ HELD_OUT_TEXTS = {
     OWN_TEXT: "its own version of the held-out text, changed as its training text was",
 }
 
+_KINDS = {"pairs": "pair set", "suite": "test"}
 _MARGINS = {
     "share": "±{} for an accuracy",
     "nats": "±{} nats for a margin",
@@ -51,19 +52,34 @@ def mean_margin(row: Row | None) -> str:
 
 
 def task_name(results: Results, task: str) -> str:
-    """Give a task's name within a sentence."""
-    kind = "probe" if task in results.probe_tasks else "test"
-    scale = task_scale(results, task)
-    description, name = scale.description, task.removeprefix("pairs/")
+    """Give a task's name within a sentence. A user's own name is quoted, so that any reads well."""
+    scale, (kind, _, name) = task_scale(results, task), task.partition("/")
     if whole := whole_task(results, task):
         part = "the contrast “{}” in {}" if scale.contrast else "the condition “{}” of {}"
         return part.format(task[len(whole) + 1 :], task_name(results, whole))
-    if scale.kind == "bits" and task.startswith("surprisal/"):
-        return f"the surprisal of {task.removeprefix('surprisal/')}"
-    if task == UNCHANGED_TEXT and description and description.endswith("perplexity"):
-        description += " of the unchanged text"
-    name = name.removeprefix("suite/")
-    return description or f"the {name}{f' {kind}' * (name != kind)}"
+    if scale.kind == "bits" and kind == "surprisal" and name:
+        return f"the surprisal of {quoted(name)}"
+    if description := scale.description:
+        is_unchanged = task == UNCHANGED_TEXT and description.endswith("perplexity")
+        return description + " of the unchanged text" * is_unchanged
+    if name and kind in _KINDS:
+        return f"the {_KINDS[kind]} {quoted(name)}"
+    return f"the {'probe' if task in results.probe_tasks else 'measure'} {quoted(task)}"
+
+
+def quoted(name: str) -> str:
+    """Put a user's name for an arm or a test in quotation marks."""
+    return f"“{name}”"
+
+
+def arm_names(arms: Sequence[str], most: int | None = None) -> str:
+    """Name one arm or several within a sentence."""
+    return f"the arm{'s' * bool(arms[1:])} {listed(list(map(quoted, arms)), most)}"
+
+
+def counted(count: int, noun: str) -> str:
+    """Give a number with its noun, as in `1 seed` and `1,000 steps`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def capitalised(text: str) -> str:
@@ -84,29 +100,36 @@ def margins_text(scales: Iterable[Scale]) -> str:
     return listed([text.format(MARGINS[kind]) for kind, text in _MARGINS.items() if kind in kinds])
 
 
-def arm_score(results: Results, arm: str, task: str) -> str:
-    """Give an arm's mean over its seeds as text, on the sentences that the verdict used."""
+def arm_score(results: Results, task: str, *arms: str) -> str:
+    """Give these arms' mean over their seeds as text, on the sentences that the verdict used."""
     scale = task_scale(results, task)
-    values = [row["value"] for row in results.select(RUN_SCORE, model=arm, task=task)]
+    values = [r["value"] for arm in arms for r in results.select(RUN_SCORE, model=arm, task=task)]
     mean = geometric_mean if scale.kind == "log" else fmean
     return number(mean(values) if values else None, 1 if scale.kind == "log" else 3)
 
 
 def size_text(scale: Scale, size: float | None) -> str:
     """Give the size of a change as text: one of logarithms as a percentage."""
-    if size is not None and scale.kind == "log":
-        return _percentage(size).lstrip("+")
-    return number(None if size is None else float(size))
+    return number(None) if size is None else _signed(size, scale.kind == "log", 3).lstrip("+")
 
 
-def change_text(scale: Scale, row: Row) -> str:
-    """Give a difference and its interval as text: one of logarithms as a percentage."""
-    if scale.kind != "log" or "value" not in row:
-        return with_interval(row)
-    value, *bounds = (_percentage(row[key]) for key in ("value", "low", "high") if key in row)
-    return f"{value} [{', '.join(bounds)}]" if bounds else value
+def change_text(scale: Scale, row: Row, digits: int = 3) -> str:
+    """Give a difference and its interval as text: one of logarithms as a percentage.
+
+    An interval that misses zero gets as many digits as it takes to show that.
+    """
+    value, *ends = (row.get(key, math.nan) for key in ("value", "low", "high"))
+    if math.isnan(value):
+        return number(None)
+    while ends[0] * ends[1] > 0 and min(map(abs, ends)) < 10**-digits:
+        digits += 1
+    shown, low, high = (_signed(each, scale.kind == "log", digits) for each in (value, *ends))
+    return shown if math.isnan(ends[0]) else f"{shown} [{low}, {high}]"
 
 
-def _percentage(logarithm: float) -> str:
-    """Give the change for which a difference of logarithms stands."""
-    return f"{math.expm1(logarithm):+.1%}" if logarithm < 10 else "+∞"
+def _signed(change: float, is_log: bool, digits: int) -> str:
+    """Write a change with its sign. One that rounds to zero has none."""
+    if is_log and change >= 10:
+        return "+∞"
+    text = f"{math.expm1(change):+,.{digits - 2}%}" if is_log else f"{change:+,.{digits}f}"
+    return text if text.strip("+-0.%") else "0" + "%" * is_log

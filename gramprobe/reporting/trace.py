@@ -2,18 +2,23 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import fmean
 
+from gramprobe.reporting.answer import what_would_settle
 from gramprobe.reporting.drawing import BLUE, GREY, ORANGE, panels
 from gramprobe.reporting.parts import Figure, Shaded, Table, number, p_value, with_interval
-from gramprobe.reporting.task_names import listed
+from gramprobe.reporting.task_names import capitalised, change_text, listed, task_name
 from gramprobe.storage.query import Results
+from gramprobe.storage.scales import Scale
 from gramprobe.storage.tables import Row
+from gramprobe.storage.verdict_file import UNSETTLED, as_decided
 
 TRACE = "trace"
 # Below this rank correlation, a run's ranking says little about another's.
 _LEAST_AGREEMENT = 0.3
-_MOST_TARGETS_TOLD = 3
+_MOST_TARGETS_TOLD = _SENTENCES_SHOWN_FIRST = 3
+_NATS = Scale("margin", "nats", True)
 _RANDOM = "top-control"
 _LEFT_OUT = {
     "good": "nothing (good)",
@@ -23,10 +28,13 @@ _LEFT_OUT = {
     "rule": "the top by your rule",
     "top": "the top by influence",
 }
-_HARM = {
-    "worse": "does more harm than",
-    "better": "does less harm than",
-    "no effect": "does about as much as",
+_CLAIMS = {
+    "worse": "{top} does more harm than {others}",
+    "better": "{top} does less harm than {others}",
+    "no effect": "{top} does about as much as {others}",
+    UNSETTLED: "the study can't tell whether {top} differs from {others}",
+    "not learnt": "since neither side learnt the test, {top} can't be set against {others}",
+    "too little data": "the test has too few items to set {top} against {others}",
 }
 _LACKING = {
     "words": "none of the words in which the test's pairs differ",
@@ -41,7 +49,9 @@ def _targets(results: Results) -> list[str]:
 
 def _name(results: Results, task: str) -> str:
     """Give a target's name within a sentence."""
-    return str(results.select("trace_margin", task=task)[0].get("detail") or task)
+    return str(
+        results.select("trace_margin", task=task)[0].get("detail") or task_name(results, task)
+    )
 
 
 def _top(results: Results) -> str:
@@ -54,13 +64,31 @@ def _left_out(arm: str | None) -> str:
     return _LEFT_OUT.get(arm, arm) if arm else "nothing"
 
 
+def _effect_rows(results: Results, **columns: str) -> list[Row]:
+    """Give the confirmation's comparisons, each with the interval that decided its outcome."""
+    return list(map(as_decided, results.select("trace_effect", **columns)))
+
+
+def trace_question(results: Results) -> tuple[str, str] | None:
+    """Give the question that a trace asks, and the way in which it asks it."""
+    if not (targets := _targets(results)):
+        return None
+    names = listed([_name(results, task) for task in targets], 1)
+    return (
+        f"Which training sentences matter for {names}?",
+        "A sentence's influence estimates what training on it did to the test's margin: the lead of "
+        "the grammatical sentence over the ungrammatical one, in log-probability.",
+    )
+
+
 def trace_verdict(results: Results) -> Iterator[str]:
     """Say first whether the ranking is confirmed, and then what it shows."""
     if not (targets := _targets(results)):
         return
-    effects = results.select("trace_effect", model="top")
+    effects = _effect_rows(results, model="top")
     yield from _confirmed(results, effects) if effects else [_unconfirmed(results)]
     runs, part = results.value("trace_runs"), "half of " * results.value("trace_halved")
+    yield from what_would_settle(_effect_rows(results), lambda row: _name(results, row["task"]))
     yield (
         f"The trace ranks {results.value('trace_sentences'):,} sentences by {runs} "
         f"run{'s' * (runs > 1)}, on {part}the test's items."
@@ -93,28 +121,22 @@ def _confirmed(results: Results, effects: list[Row]) -> Iterator[str]:
         opening += (
             "." if "overlap" in beaten else " against random text, but not against word overlap."
         )
-    runs = results.select("trace_run")
-    means = {
-        arm: fmean(row["value"] for row in runs if row["model"] == arm)
-        for arm in _LEFT_OUT
-        if any(row["model"] == arm for row in runs)
-    }
-    margins = [
-        f"{number(mean, 2)} without {_left_out(arm)}" for arm, mean in list(means.items())[2:]
-    ]
-    first, whole = effects[0], (means["good"] + means["twin"]) / 2
+    first = effects[0]
     yield (
         f"{opening} {first['seeds']} fresh seeds each trained for {first['step']:,} steps without "
-        f"{_top(results)} of the words, and took the half of {_name(results, first['task'])} that "
-        f"the ranking never saw. Its mean margin is {number(whole, 2)} nats with the whole text, "
-        f"{listed(margins)}."
+        f"{_top(results)} of the words, and took the half of the test that the ranking never saw."
     )
-    for row in effects:
-        other = f"leaving out {_left_out(row['other'])}"
-        claim = f"The verdict is “{row['outcome']}” for the top by influence against {other}"
-        if row["outcome"] in _HARM:
-            claim = f"Leaving out the top by influence {_HARM[row['outcome']]} {other}"
-        yield f"{claim}: {with_interval(row, 2)} nats, corrected p {p_value(row.get('p_holm'))}."
+    for outcome in dict.fromkeys(row["outcome"] for row in effects):
+        others = [
+            f"{_left_out(row['other'])} ({change_text(_NATS, row, 2)} nats)"
+            for row in effects
+            if row["outcome"] == outcome
+        ]
+        names = {
+            "top": "leaving out the top by influence",
+            "others": f"leaving out {listed(others)}",
+        }
+        yield f"{capitalised(_CLAIMS[outcome].format(**names))}."
 
 
 def _findings(results: Results, task: str) -> Iterator[str]:
@@ -138,11 +160,21 @@ def _findings(results: Results, task: str) -> Iterator[str]:
         )
 
 
+def trace_opening(results: Results) -> Iterator[Figure | Table]:
+    """Give the confirmation's figure, and the first target's few most helpful sentences."""
+    if results.select("trace_effect"):
+        yield _margins(results)
+    for task in _targets(results)[:1]:
+        if (table := _sentences(results, task, "helpful", "first", "")).rows:
+            caption = "Learning to predict a blue word helped, and an orange one harmed."
+            yield replace(table, caption=caption, rows=table.rows[:_SENTENCES_SHOWN_FIRST])
+
+
 def trace_parts(results: Results) -> Iterator[Figure | Table]:
     """Give the confirmation, and each target's sentences and constructions."""
     targets = _targets(results)
     if results.select("trace_effect"):
-        yield from (_margins(results), _effects(results))
+        yield _effects(results)
     if targets[1:]:
         yield _target_table(results, targets)
     for at, task in enumerate(targets):
@@ -161,19 +193,19 @@ def _margins(results: Results) -> Figure:
         *(a for a in present if a not in _LEFT_OUT),
     ]
     figure, (axes,) = panels(1, 0.32 * len(arms) + 0.3)
+    figure.set_figwidth(4.8)
     for place, arm in enumerate(arms):
         values = [row["value"] for row in results.select("trace_run", model=arm)]
         colour = {"top": ORANGE, "good": GREY, "twin": GREY}.get(arm, BLUE)
         axes.plot(values, [place] * len(values), "o", color=colour, markersize=4.5, alpha=0.7)
         axes.vlines(fmean(values), place - 0.3, place + 0.3, color=colour)
     axes.set_yticks(range(len(arms)), list(map(_left_out, arms)))
-    axes.set(xlabel="mean margin on the other half of the test, in nats", ylabel="left out")
+    axes.set(xlabel="mean margin, in nats", ylabel="left out")
     axes.invert_yaxis()
     axes.grid(axis="y", visible=False)
     caption = (
         f"Each point is a model that was trained afresh without {_top(results)} of the words, and "
-        "each bar is the mean of the seeds. A margin is the grammatical sentence's log-probability "
-        "less the ungrammatical one's."
+        "each bar is the mean of the seeds. The further left, the more that text mattered."
     )
     return Figure("trace_margins", "The test after retraining", caption, figure)
 
@@ -182,13 +214,13 @@ def _effects(results: Results) -> Table:
     """List the confirmation's comparisons."""
     rows = [
         [
-            *(_left_out(row["model"]), _left_out(row.get("other")), with_interval(row, 2)),
+            *(_left_out(row["model"]), _left_out(row.get("other")), change_text(_NATS, row, 2)),
             *(p_value(row.get("p_holm")), row["outcome"]),
         ]
-        for row in results.select("trace_effect")
+        for row in _effect_rows(results)
     ]
     caption = (
-        "The difference in the mean margin, with its 95% interval over seeds and items. The study's "
+        "The difference in the mean margin, with the interval that decided the outcome. The study's "
         f"own report is {results.texts('trace_study')[0]}/report.html."
     )
     header = ["left out", "against leaving out", "effect, in nats", "corrected p", "outcome"]

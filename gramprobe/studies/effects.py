@@ -160,7 +160,8 @@ class _Comparison:
     def test_columns(self, corrected_p: float, first_level: float, last_level: float) -> Row:
         """Give the test's figures. The levels are its part of alpha before and after Holm's steps.
 
-        `threshold` is the size that the effect had to pass to be a finding.
+        `threshold` is the size that the effect had to pass to be a finding. `seeds_to_settle` would
+        find an effect of the size that was seen, or of the margin's if that is larger.
         """
         if not (test := self.test):
             return {}
@@ -172,6 +173,9 @@ class _Comparison:
             "threshold": float(test.half_width(last_level)),
             "detectable": detectable if is_possible else None,
             "seeds_needed": test.runs_needed(self.margin, first_level),
+            "seeds_to_settle": test.runs_needed(
+                max(self.margin, abs(float(test.value))), first_level
+            ),
         }
 
 

@@ -22,20 +22,16 @@ from tests.gramprobe.reporting.experiments import arm_words, corpus_rows, experi
 ARMS = ["good", "twin", *(f"the arm with the number {n}" for n in range(15))]
 
 
-def test_the_page_shows_effects_then_the_verdict_then_changes_and_keeps_text_as_text(tmp_path):
+def test_the_page_opens_with_the_answer_folds_the_rest_and_keeps_text_as_text(tmp_path):
     arm, caution = "=<b>$x", "The arm =<b>$x has no control."
     examples = [*[("a b", "b a")] * 6, ("<script>gone", None), (None, "@new")]
     rows = [*experiment_rows({"held_out": {arm: 0.2}}), *corpus_rows("good"), *corpus_rows(arm)]
     words = [*arm_words(arm, "<i>mixed", *examples), about_row("note", caution)]
     run(["report", store(tmp_path, rows, words)])
     page = (tmp_path / "report.html").read_text("utf-8")
-    marks = [
-        'id="effects_plot"',
-        'id="verdict"',
-        'class="caution"',
-        'id="changes_1"',
-        'id="methods"',
-    ]
+    marks = ["<h1>Does", 'id="verdict"', 'class="caution"', 'id="effects_plot"', 'id="changes"']
+    marks += ["<details", 'id="changes_1"', 'id="methods"']
+    assert not re.search('<details[^>]* open|id="probes"', page)
     assert sorted(marks, key=page.index) == marks
     assert not re.search("<(b|i|script)>", page)
     links = re.findall(r'href="((?:figures/|tables/|methods)[^"]+)"', page)
@@ -51,7 +47,7 @@ def test_the_page_shows_effects_then_the_verdict_then_changes_and_keeps_text_as_
 def test_the_plot_has_each_interval_and_its_ticks_say_what_they_stand_at(effect):
     [figure] = opening_figure(Results(list(experiment_rows({"held_out": {"x": effect}}))))
     [axes] = figure.drawing.axes
-    point, _ = axes.lines
+    [point] = axes.lines
     [whisker] = axes.collections[0].get_segments()
     assert list(whisker[:, 0]) == pytest.approx([effect - 0.02, effect + 0.02])
     assert (point.get_markerfacecolor() == "white") == (effect == 0.01)

@@ -3,7 +3,7 @@
 import pytest
 
 from gramprobe.reporting.methods import methods_of
-from gramprobe.reporting.verdict import verdict
+from gramprobe.reporting.verdict import answer, question, verdict
 from gramprobe.storage.query import Results, load_results
 from gramprobe.storage.result_folder import about_row
 from gramprobe.storage.verdict_file import verdict_rows
@@ -21,18 +21,13 @@ def results_of(tasks, *further, **more):
 
 def test_an_arm_with_a_control_is_set_against_that_and_not_against_good():
     results = results_of(FILTERED)
-    primary, removed, mild, control, *_ = verdict(results)
-    assert (
-        primary
-        == "The primary measure is the near test, on which good scores 0.700 and twin 0.700."
-    )
+    removed, mild, control, *_ = verdict(results)
     assert removed == (
-        "The arm no-pp does worse than its control, no-pp-control: it scores 0.550 against 0.650. "
-        "The effect is -0.100 [-0.120, -0.080]."
+        "Against its control, the arm “no-pp” does worse on the test “near” (0.550 against 0.650, "
+        "a change of -0.100 [-0.120, -0.080]), and shows no effect on perplexity of the unchanged text."
     )
-    assert mild.startswith("The arm mild differs by less than 0.050 from good and twin")
-    assert "the arm no-pp-control" in control
-    assert control.endswith("worse on the near test and perplexity of the unchanged text.")
+    assert mild.startswith("The arm “mild” shows no effect on the test “near” (0.690 against 0.700")
+    assert control.startswith("The arm “no-pp-control”, which only lost text at random, does worse")
     against = {row["arm"]: row["against"] for row in verdict_rows(results.rows)}
     assert (against["no-pp"], against["mild"]) == ("no-pp-control", "good and twin")
 
@@ -44,21 +39,43 @@ def test_only_the_marked_comparisons_are_primary_once_stored(tmp_path):
 
 def test_no_sentence_speaks_of_an_arm_that_the_experiment_lacks():
     inflected = corpus_rows("local", words=900, eligible=90, changed=50)
-    said = " ".join(verdict(results_of({"own_held_out": {"local": 0.5}}, *inflected, seeds=1)))
+    said = " ".join(verdict(results_of({"own_held_out": {"local": 0.5}}, *inflected)))
     assert "broken" not in said
-    assert "it scores 164.9. The effect is +64.9%" in said
+    assert "164.9 against 100.0, a change of +64.9%" in said
     assert "own held-out text" in said
-    assert "One seed can't show" in said
-    assert "a study like this" not in said
 
 
 def test_a_whole_suite_gives_a_short_verdict_that_counts_every_comparison():
     tasks = {f"suite/p{n}": {"x": -0.1 * (n < 20)} for n in range(67)}
     rows = [{**row, "primary": True} for row in experiment_rows(tasks)]
     said = verdict(Results([*rows, *corpus_rows("good")]))
-    assert said[1].endswith("the p5 test and 14 more.")
-    assert "“no effect” for 47" in said[2]
-    assert len(said) == 5
+    assert "and 17 more, and shows no effect on the test “p20”" in said[0]
+    assert said[0].endswith("the test “p22” and 44 more.")
+    assert len(said) == 2
+
+
+def test_arms_with_the_same_outcomes_share_a_sentence_and_any_name_reads_well():
+    results = results_of({"pairs/test": {"top": -0.2, "test": 0, "the": -0.1}})
+    assert list(answer(results)) == [
+        "The arms “top” and “the” do worse on the pair set “test” (-0.200 and -0.100 in turn).",
+        "The arm “test” shows no effect on the pair set “test” (0.700 against 0.700, a change of "
+        "0 [-0.020, +0.020]).",
+    ]
+    assert question(results)[0].endswith("affect the score on the pair set “test”?")
+
+
+def test_a_task_that_says_nothing_is_named_once_with_the_arms_that_it_is_so_for():
+    shifts = {"a": -0.2, "b": -0.1}
+    silent = {("a", "pairs/x"), ("b", "pairs/x"), ("b", "pairs/y")}
+    rows = [
+        row | {"outcome": "not learnt"} if (row["model"], row["task"]) in silent else row
+        for row in experiment_rows({"pairs/x": shifts, "pairs/y": shifts})
+        if row["metric"] == "effect"
+    ]
+    told, neither, one = answer(Results(rows))
+    assert told.startswith("The arm “a” does worse on the pair set “y”")
+    assert neither.startswith("Nothing follows from the pair set “x”, since neither side")
+    assert one.startswith("Nothing follows from the pair set “y” for the arm “b”, since")
 
 
 @pytest.mark.parametrize(
@@ -67,7 +84,7 @@ def test_a_whole_suite_gives_a_short_verdict_that_counts_every_comparison():
         (
             FILTERED,
             "8 comparisons, with weights that give half of the 0.05 to "
-            "the near test in no-pp and mild.",
+            "the test “near” in “no-pp” and “mild”.",
         ),
         ({"held_out": {"a": 0, "b": 0, "sham": 0}}, "corrects p for all 3 comparisons."),
         ({"held_out": {"a": 0}}, "With one comparison, p needs no correction."),

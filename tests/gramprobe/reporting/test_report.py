@@ -29,8 +29,8 @@ def report(*arguments):
 
 
 def test_a_stored_study_without_a_verdict_shows_its_figures_and_says_how_to_get_one(tmp_path):
-    inflected, advice, *_ = report(STORED / "format-1-1018009" / "study", "--out", tmp_path)
-    assert "138 of 242 eligible words" in inflected
+    advice, *_ = report(STORED / "format-1-1018009" / "study", "--out", tmp_path)
+    assert "138 of 242 eligible words" in (tmp_path / "report.html").read_text("utf-8")
     assert "no verdict. To get one, run the study's command again" in advice
     assert not (tmp_path / "verdict.csv").exists()
     assert [row["model"] for row in table(tmp_path, "arms")[:3]] == ["good", "broken", "twin"]
@@ -49,7 +49,8 @@ def test_a_stored_verdict_opens_as_it_was_and_is_said_to_be_of_an_earlier_test(t
         list(csv.DictReader((folder / "verdict.csv").read_text("utf-8").splitlines()))
         for folder in (study, tmp_path / "page")
     )
-    assert [row | {"trained_on": ""} for row in old] == new
+    assert old == [{name: row[name] for name in old[0]} for row in new]
+    assert (new[0]["outcome_low"], new[2]["outcome_low"]) == (old[0]["low"], "")
 
 
 def dosed_rows():
@@ -63,10 +64,11 @@ def test_any_arms_with_one_rule_and_several_rates_have_a_dose_curve_as_stored_on
         place = {"model": arm, "task": "dose/agreement", "metric": "dose"}
         old.append(place | {"value": 0.7 - rate / 5, "detail": "adj-number", "rate": rate})
     for rows in (new, current_rows(old)):
-        figure, arms = dose_parts(Results(rows))
+        [figure] = dose_parts(Results(rows))
         line = figure.drawing.axes[0].lines[0]
         assert list(line.get_xdata()) == [0, 0.2, 1]
         assert list(line.get_ydata()) == pytest.approx([0.7, 0.66, 0.5])
+        *_, arms = dose_parts(Results([row for row in rows if row["metric"] != "effect"]))
         assert arms.rows[-1][1:4] == ["harsh", "adj-number", "1.00"]
     assert current_rows(new) == new
     assert not list(dose_parts(Results(dosed_rows())))
@@ -86,7 +88,7 @@ def test_a_new_page_removes_the_last_ones_files_and_none_of_the_users(tmp_path):
     report(store(tmp_path / "a", dosed_rows(), arm_words("mild", "x", ("a", "b"))), "--out", page)
     (page / "tables" / "mine.csv").write_text("mine")
     report(store(tmp_path / "b", [], arm_words("mild", "x", ("a", "b"))), "--out", page)
-    assert {path.stem for path in page.glob("*/*")} == {"changes_1", "mine"}
+    assert {path.stem for path in page.glob("*/*")} == {"changes", "changes_1", "mine"}
     assert not (page / "methods.txt").exists()
 
 
@@ -104,7 +106,7 @@ def test_a_corpus_line_stays_text_everywhere(tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert page.count("<mark>") == 2
+    assert page.count("<mark>нов") == 4
     assert "<mark>новый</mark>" in page
     with (tmp_path / "tables" / "changes_1.csv").open(encoding="utf-8") as file:
         assert list(csv.reader(file))[1][0] == f"'{line}новая"

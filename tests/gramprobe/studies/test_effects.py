@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,7 +73,7 @@ def test_the_outcome_follows_the_figures_and_only_a_narrow_interval_is_no_effect
     [row] = judge([task])
     assert row["outcome"] == outcome
     assert row["low"] != row["high"]
-    assert ("differs by less than" in " ".join(said(task))) == (outcome == "no effect")
+    assert ("shows no effect" in " ".join(said(task))) == (outcome == "no effect")
 
 
 def test_an_arm_with_a_control_is_not_learnt_where_neither_of_the_two_beats_the_baseline():
@@ -89,21 +91,46 @@ def test_the_primary_comparisons_share_half_of_alpha():
     assert judge(tasks)[0]["p_holm"] == pytest.approx(8 * p)
 
 
-def test_one_seed_gives_no_finding_no_interval_and_no_advice():
+def test_one_seed_gives_no_finding_no_interval_and_the_advice_to_add_seeds():
     task = even([0.1], [0.8], [0.8001])
     [row] = verdict_rows(judge([task]))
     assert (row["outcome"], row["effect"]) == ("can't tell", pytest.approx(-0.70005))
     assert pd.isna([row[k] for k in ("low", "high", "p", "detectable", "seeds_needed")]).all()
     text = " ".join(said(task))
-    assert "it scores 0.100" in text
+    assert "0.100 against 0.800, a change of -0.700)" in text
     assert "One seed can't show" in text
-    assert "a study like this" not in text
+    assert "--seeds 3 or more" in text
 
 
-def test_an_interval_clear_of_zero_that_is_no_finding_comes_with_its_corrected_p():
-    tasks = [even([0.7, 0.73, 0.66], task=name) for name in ("agreement", "other")]
-    assert "can't tell" in (sentence := said(*tasks)[1])
-    assert f"corrected for all the comparisons, p is {judge(tasks)[0]['p_holm']:.3f}" in sentence
+def test_an_effect_that_only_the_correction_denies_is_shown_with_the_corrected_interval():
+    arm = [0.7, 0.73, 0.66]
+    tasks = [even(arm, scale=LOSS, task=name) for name in ("agreement", "other")]
+    test = stats.ttest_rel(arm, np.mean([GOOD, TWIN], 0))
+    low, high = test.confidence_interval(1 - 0.05 / 2)
+    assert test.confidence_interval().high < 0 < high
+    assert f"[{low:+.3f}, {high:+.3f}]" in said(*tasks)[0]
+    row = verdict_rows(judge(tasks))[0]
+    assert (row["outcome_low"], row["outcome_high"]) == pytest.approx((low, high))
+    assert (row["low"], row["high"]) == pytest.approx(test.confidence_interval())
+
+
+def test_the_seeds_that_should_settle_a_large_effect_find_it_four_times_in_five():
+    arm = np.array([0.7, 0.78, 0.62])
+    tasks = [even(arm, scale=LOSS, task=name) for name in ("agreement", "other")]
+    row, changes = judge(tasks)[0], arm - np.mean([GOOD, TWIN], 0)
+
+    def power(seeds):
+        tries = np.random.default_rng(0).normal(changes.mean(), changes.std(ddof=1), (seeds, 5000))
+        return (stats.ttest_1samp(tries, 0).pvalue < 0.05 / 2).mean()
+
+    seeds = row["seeds_to_settle"]
+    assert power(seeds) > 0.78 and power(seeds - 1) < 0.82
+    assert seeds < row["seeds_needed"]
+    assert f"To settle “can't tell”, run the same command with about {seeds} seeds." in said(*tasks)
+
+
+def test_what_no_number_of_seeds_would_settle_asks_for_items():
+    assert "with more test items for" in said(even([1, 1, 1], [1, 1, 1], [1, 1, 1], items=40))[1]
 
 
 def test_test_sentences_that_an_arm_adds_are_marked_in_its_own_row():
@@ -111,14 +138,13 @@ def test_test_sentences_that_an_arm_adds_are_marked_in_its_own_row():
     added = {("arm", "agreement"): 12, ("arm", "b"): 3}
     rows = verdict_rows(judge(tasks, trained_on=added))
     assert [row["trained_on"] for row in rows] == [12, 3, 0]
-    _, primary, further, *_ = said(*tasks, trained_on=added)
-    assert "It trained on 12 of this task's items" in primary
-    assert "the b test (it trained on 3 of the items) and the c test." in further
+    sentence = said(*tasks, trained_on=added)[0]
+    assert re.findall(r"has (\d+) of the items, so that may be memory", sentence) == ["12", "3"]
 
 
 def test_the_sentences_warn_of_a_sham_with_a_finding():
     for sham, words in ((TWIN, "gives no finding"), ([0.6, 0.61, 0.6], "and yet gives a finding")):
-        assert words in said(even([0.6, 0.61, 0.6], sham=sham))[2]
+        assert words in " ".join(said(even([0.6, 0.61, 0.6], sham=sham)))
 
 
 def items_of(scores, **columns):
