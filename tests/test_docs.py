@@ -13,13 +13,14 @@ from pathlib import Path
 import pytest
 import yaml
 
+import gramprobe as gp
 from lightning_app import run
 from tests.tiny_models import tiny_causal, tiny_masked
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", "CONTRIBUTING.md"]
 PAGES += sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))
-NEEDS_DATA_OR_TRAINING = re.compile(r"data/|fetch|blimp|runs/good|probe/neurons|--ckpt_path")
+NEEDS_DATA_OR_TRAINING = re.compile(r"data/|fetch|blimp|probe/neurons|runs/(?!garden-path)")
 # What each page's examples must print, which also shows that they were found and run.
 PRINTED = {
     "README.md": r"barn +\d+\.\d+",
@@ -141,9 +142,23 @@ def test_the_tutorial_goes_from_its_corpus_to_a_verdict(
     assert {"rare", "rare-control"} <= {arm["name"] for arm in run(preview)["arms"]}
 
 
+def test_the_manuals_interventions_run(tmp_path, monkeypatch):
+    page = "docs/how-to/own-code.md"
+    monkeypatch.chdir(tmp_path)
+    save_files(page)
+    files = (yaml.safe_load(text) for _, language, text in blocks(page) if language == "yaml")
+    arms = {name: arm for file in files for name, arm in file.get("arms", {}).items()}
+    nouns, verbs = "cat dog cow hen fox owl".split(), "sleeps runs sings waits eats".split()
+    corpus = [f"The {noun} {verb}" for noun in nouns for verb in verbs] + ["Wugs sleep"]
+    counts = {arm["name"]: arm for arm in gp.preview({"arms": arms}, corpus=corpus).details["arms"]}
+    assert counts["no-articles"]["changed"] == 30
+    assert 0 < counts["half"]["changed"] < 30
+    assert counts["no-rare-words"]["changed"] == 1
+
+
 def test_the_manuals_measure_runs(small_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save_files("docs/how-to/measure.md")
+    save_files("docs/how-to/own-code.md")
     listed = Path("measures.yaml")
     listed.write_text(listed.read_text("utf-8").replace("word: not", "word: очень"), "utf-8")
     checkpoint = small_run / "checkpoints" / "step-0000030.ckpt"
