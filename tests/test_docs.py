@@ -115,7 +115,7 @@ def test_the_examples_run(page, with_tiny_models, tmp_path, monkeypatch, capsys)
 def test_the_tutorial_goes_from_its_corpus_to_a_verdict(
     tmp_path, monkeypatch, capsys, blank_figures
 ):
-    """With one short seed, which is too little for the finding itself."""
+    """With one short seed on a little of the text, which is too little for the finding itself."""
     page = "docs/tutorial.md"
     shutil.copytree(ROOT / "examples/first-study", tmp_path / "examples/first-study")
     monkeypatch.chdir(tmp_path)
@@ -132,6 +132,9 @@ def test_the_tutorial_goes_from_its_corpus_to_a_verdict(
     printed = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert all(line.split() in printed for line in texts["text"][0].splitlines())
 
+    for name in ("corpus.txt", "simple.csv", "distractor.csv"):
+        file = experiment.with_name(name)
+        file.write_text("\n".join(file.read_text("utf-8").splitlines()[:100]), "utf-8")
     run([*study, "--seeds=1", "--steps=3", "--wandb.mode=disabled"])
     capsys.readouterr()
     exec(texts["python"][0], {})
@@ -148,11 +151,10 @@ def test_the_manuals_interventions_run(tmp_path, monkeypatch):
     save_files(page)
     files = (yaml.safe_load(text) for _, language, text in blocks(page) if language == "yaml")
     arms = {name: arm for file in files for name, arm in file.get("arms", {}).items()}
-    nouns, verbs = "cat dog cow hen fox owl".split(), "sleeps runs sings waits eats".split()
-    corpus = [f"The {noun} {verb}" for noun in nouns for verb in verbs] + ["Wugs sleep"]
+    corpus = [f"The noun{n // 10} verb{n % 10}" for n in range(100)] + ["Wugs sleep"]
     counts = {arm["name"]: arm for arm in gp.preview({"arms": arms}, corpus=corpus).details["arms"]}
-    assert counts["no-articles"]["changed"] == 30
-    assert 0 < counts["half"]["changed"] < 30
+    assert counts["no-articles"]["changed"] == 100
+    assert 0 < counts["half"]["changed"] < 100
     assert counts["no-rare-words"]["changed"] == 1
 
 
