@@ -18,7 +18,7 @@ _CLAIMS = ".gramprobe.json"
 _DYING_SECONDS = 2  # A killed run's helpers hold its lock a moment longer.
 # What every analysis writes, and what its report adds.
 TABLES = ("results.csv", "items.csv", "about", "seals.json")
-PAGE = ("report.html", "figures", "tables", "methods.txt", "verdict.csv")
+PAGE = ("report.html", "figures", "tables", "methods.txt", "references.bib", "verdict.csv")
 
 
 def require_own(folder: Path, names: Iterable[str]) -> None:

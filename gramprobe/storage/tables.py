@@ -24,7 +24,7 @@ _NUMERIC = {"step", "value", "low", "high", "n", "layer", "rank", "p", "p_holm",
 _NUMERIC |= {"of_corpus"}
 _NUMERIC |= {"synthetic", "seed", "format", "first", "second", "rate", "pooled", "left_out"}
 _NUMERIC |= {"seeds", "margin", "detectable", "seeds_needed", "primary", "trained_on", "threshold"}
-_NUMERIC |= {"doses", "rival"}
+_NUMERIC |= {"doses", "rival", "seeds_to_settle"}
 _NUMERIC |= {"mean_margin", "mean_margin_low", "mean_margin_high", "mean_margin_baseline"}
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 ITEMS = "items.csv"
@@ -56,7 +56,7 @@ def as_cell(value: Any) -> Any:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
     if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.10g}"
+        return "" if math.isnan(value) else f"{value:z.10g}"
     return int(value) if isinstance(value, bool) else value
 
 

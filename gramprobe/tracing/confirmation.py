@@ -26,6 +26,10 @@ from gramprobe.tracing.targets import FEWEST_IN_A_HALF, Targets, on_half
 
 CONFIRMATION = "confirmation"
 _RIVALS, _RECIPE = "rivals.csv", "recipe.yaml"
+_KEPT = (
+    *("value", "low", "high", "n", "p", "p_holm", "threshold", "margin", "outcome", "other"),
+    *("seeds", "seeds_needed", "seeds_to_settle", "step"),
+)
 # What a study sets for each of its runs, or for the machine that it is on.
 _RESET = {
     **dict.fromkeys(("data.seed", "model.seed", "trainer.default_root_dir", "wandb.group")),
@@ -136,7 +140,6 @@ def outcome_rows(study: Path, task: str) -> Iterator[Row]:
     results = load_results([study])
     for row in judged(results.rows):
         if row["task"] == task:
-            kept = ("value", "low", "high", "n", "p_holm", "outcome", "other", "seeds", "step")
-            yield {"model": row["model"], "metric": "trace_effect"} | {k: row.get(k) for k in kept}
+            yield {"model": row["model"], "metric": "trace_effect"} | {k: row.get(k) for k in _KEPT}
     for row in results.select(RUN_SCORE, task=task):
         yield {"metric": "trace_run"} | {key: row[key] for key in ("model", "seed", "value", "n")}
