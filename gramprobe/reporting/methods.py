@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gramprobe.reporting.comparisons import Comparisons, compared, correction
+from gramprobe.reporting.comparisons import Comparisons, correction
 from gramprobe.reporting.corpus import change_counts, descriptions, removes_sentences
-from gramprobe.reporting.references import SUITES, cite, references_of
+from gramprobe.reporting.references import SUITES, Work, cite, references_of
 from gramprobe.reporting.task_names import (
     OWN_TEXT,
     UNCHANGED_TEXT,
+    arm_names,
+    capitalised,
+    counted,
     listed,
     margins_text,
+    quoted,
     score_name,
     task_name,
     task_scale,
@@ -27,6 +31,8 @@ from gramprobe.storage.verdict_file import (
     SUPERSEDED,
 )
 
+# The metric of the words that say exactly what an arm did.
+DEFINITION = "definition"
 _MOST_NAMED = 6
 _PACKAGES = {"python": "Python", "torch": "PyTorch", "lightning": "Lightning"}
 _PACKAGES |= {"transformers": "Transformers"}
@@ -41,12 +47,17 @@ class Methods:
     """The paragraph, and the works that it cites. Older results don't record the model."""
 
     paragraph: str
-    references: list[str]
+    references: list[Work]
     has_model: bool
 
     def __str__(self) -> str:
         """Give the text of `methods.txt`."""
-        return "\n".join([self.paragraph, "", *self.references]).rstrip() + "\n"
+        return "\n".join([self.paragraph, "", *map(str, self.references)]).rstrip() + "\n"
+
+    @property
+    def bibtex(self) -> str:
+        """The text of `references.bib`."""
+        return "\n".join(work.bibtex for work in self.references)
 
 
 def methods_of(results: Results) -> Methods | None:
@@ -85,13 +96,19 @@ def _arms(results: Results, comparisons: Comparisons) -> Iterator[str]:
     """Say what each arm read."""
     unchanged = [*CONTROLS, *[SHAM] * (SHAM in comparisons.arms)]
     yield (
-        f"Of the {len(comparisons.arms)} arms, {listed(unchanged)} read the unchanged text, each in "
-        "an order of its own."
+        f"There were {len(comparisons.arms)} arms. {capitalised(arm_names(unchanged))} read the "
+        "unchanged text, each in an order of its own."
     )
-    described = descriptions(results)
+    defined, described = dict(results.details(DEFINITION)), descriptions(results)
     for arm in (arm for arm in comparisons.arms if arm not in unchanged):
-        what = f" ({described[arm].rstrip('.')})" if arm in described else ""
-        yield f"The arm {arm}{what} had {change_counts(results, arm) or 'a text of its own'}."
+        counts = change_counts(results, arm)
+        if arm in defined:
+            yield f"In the arm {quoted(arm)}, {defined[arm]}." + f" Its text had {counts}." * bool(
+                counts
+            )
+        else:
+            what = f" ({described[arm].rstrip('.')})" if arm in described else ""
+            yield f"The arm {quoted(arm)}{what} had {counts or 'a text of its own'}."
     if comparisons.rows[0]["seeds"] > 1 and results.select("sentences", task="corpus"):
         yield "These counts are the first seed's."
     used = results.texts(USED)
@@ -109,8 +126,8 @@ def _arms(results: Results, comparisons: Comparisons) -> Iterator[str]:
 def _training(facts: dict[str, str]) -> Iterator[str]:
     """Describe the model, its tokenizer and its training."""
     kind = "masked" if facts["objective"] == "masked" else "left-to-right"
-    counted = [key for key in ("layers", "heads", "parameters") if key in facts]
-    sizes = [f"{facts[key]} {key[:-1] if facts[key] == '1' else key}" for key in counted]
+    known = [key for key in ("layers", "heads", "parameters") if key in facts]
+    sizes = [f"{facts[key]} {key[:-1] if facts[key] == '1' else key}" for key in known]
     sizes[1:1] = [f"a hidden size of {facts['width']}"] if "width" in facts else []
     start = (
         f"continued from {facts['pretrained']}" if "pretrained" in facts else "trained from scratch"
@@ -119,6 +136,8 @@ def _training(facts: dict[str, str]) -> Iterator[str]:
         f"Each model was a {kind} Transformer of the type {facts['architecture']}, with "
         f"{listed(sizes)}, {start}."
     )
+    if "embeddings" in facts:
+        yield f"Its input and output embeddings were {facts['embeddings']}."
     yield f"The arms shared {facts['tokenizer']}."
     if "endings" in facts:
         yield (
@@ -126,13 +145,19 @@ def _training(facts: dict[str, str]) -> Iterator[str]:
             "their embeddings in training."
         )
     masking = f", with {facts['mask_rate']} of the tokens predicted" if kind == "masked" else ""
+    steps = f"{facts['steps']} steps" if facts["steps"] != "1" else "one step"
     passes = f"{facts['epochs']} passes" if facts["epochs"] != "1" else "one pass"
     yield (
-        f"A run took {facts['steps']} steps of {facts['batch_size']} sentences of at most "
+        f"A run took {steps} of {facts['batch_size']} sentences of at most "
         f"{facts['max_length']} tokens ({passes} over the unchanged text){masking}. "
         f"It used {_OPTIMIZERS.get(facts['optimizer'], facts['optimizer'])}, at a peak learning "
         f"rate of {facts['learning_rate']}."
     )
+    if "softmax" in facts:
+        yield (
+            f"Training used a sampled softmax {cite('sampled_softmax')}, in which each token competes "
+            "with a sample of the vocabulary; every measure used the full softmax."
+        )
 
 
 def _seeds(results: Results, comparisons: Comparisons) -> str:
@@ -140,8 +165,8 @@ def _seeds(results: Results, comparisons: Comparisons) -> str:
     count, seeds = comparisons.rows[0]["seeds"], results.distinct("seed", RUN_SCORE)
     named = f" ({listed(list(map(str, seeds)))})" * bool(seeds)
     return (
-        f"Each arm was trained with {count} seed{'s' * (count > 1)}{named}. The runs of a seed "
-        "shared their initial weights, and the changed arms followed good's order of sentences."
+        f"Each arm was trained with {counted(count, 'seed')}{named}. The runs of a seed "
+        "shared their initial weights, and the changed arms read their sentences in the order of “good”."
     ) + " A removed sentence's place went to another, drawn at random." * removes_sentences(results)
 
 
@@ -184,10 +209,10 @@ def _measures(results: Results, comparisons: Comparisons, objective: str | None)
 
 
 def _measure(results: Results, comparisons: Comparisons, kind: str, tasks: list[str]) -> str:
-    """Describe one measure, with the sentences on which it was judged."""
-    count = sum(comparisons.on(task)[0]["n"] for task in tasks)
+    """Describe one measure, with the items on which it was judged."""
+    counts = [comparisons.on(task)[0]["n"] for task in tasks]
     if kind in ("suite", "pairs"):
-        names = listed([task.partition("/")[2] for task in tasks], _MOST_NAMED)
+        names = listed([quoted(task.partition("/")[2]) for task in tasks], _MOST_NAMED)
         sets = "paradigm" if kind == "suite" else "minimal-pair set"
         scores = listed(list(dict.fromkeys(score_name(results.scales[task]) for task in tasks)))
         what = f"{scores} on the {sets}{'s' * bool(tasks[1:])} {names}"
@@ -207,7 +232,9 @@ def _measure(results: Results, comparisons: Comparisons, kind: str, tasks: list[
         )
     else:
         what = task_name(results, kind)
-    return f"{what} ({count:,} independent items{' in all' * bool(tasks[1:])})"
+    # Tests may share their clusters, so their counts don't add up.
+    count = " to ".join(f"{n:,}" for n in sorted({min(counts), max(counts)}))
+    return f"{what} ({count} independent items{' each' * bool(tasks[1:])})"
 
 
 def _further_analyses(results: Results) -> Iterator[str]:
@@ -215,7 +242,7 @@ def _further_analyses(results: Results) -> Iterator[str]:
     if results.probe_tasks:
         yield (
             f"Linear probes with NeuroX's penalties {cite('neurox')} were trained on every layer's "
-            f"mean activations to predict {listed(results.probe_tasks)}."
+            f"mean activations to predict {listed(list(map(quoted, results.probe_tasks)))}."
         )
     steps = [
         f"{what} {cite(work)}"
@@ -233,23 +260,28 @@ def _further_analyses(results: Results) -> Iterator[str]:
 
 def _test(results: Results, comparisons: Comparisons) -> Iterator[str]:
     """Describe the effect, its test, the correction and the outcomes."""
-    own = [f"{arm} was set against {control}" for arm, control in comparisons.controls.items()]
+    own = [f"{quoted(a)} was set against {quoted(c)}" for a, c in comparisons.controls.items()]
     has_logs = any(task_scale(results, task).kind == "log" for task in comparisons.tasks)
     yield (
-        "An arm's effect is its score minus the mean of good's and twin's, averaged over the seeds"
+        "An arm's effect is its score minus the mean of “good” and “twin”, averaged over the seeds"
         f"{', with perplexities taken as logarithms' * has_logs}"
         f"{f'; {listed(own)} instead' * bool(own)}."
     )
-    if rivals := dict.fromkeys(compared(row) for row in comparisons.rows if "rival" in row):
-        yield f"We also set {listed(list(rivals))}."
+    rivals = (
+        f"{quoted(r['model'])} against {quoted(r['other'])}"
+        for r in comparisons.rows
+        if "rival" in r
+    )
+    if sides := list(dict.fromkeys(rivals)):
+        yield f"We also set {listed(sides)}."
     if comparisons.trends:
         yield (
-            f"For {listed(comparisons.trends)}, the trend is each seed's least-squares slope of the "
-            "effect on the rank of the dose. The unchanged runs are rank 0 where the dose is the "
-            "arms' only change."
+            f"For {listed(list(map(quoted, comparisons.trends)))}, the trend is each seed's "
+            "least-squares slope of the effect on the rank of the dose. The unchanged runs are "
+            "rank 0 where the dose is the arms' only change."
         )
     if results.texts(SUPERSEDED):
-        yield "Its test was that of an earlier release, which is known to find too much."
+        yield "The test was that of an earlier release of gramprobe, which is known to find too much."
     elif comparisons.is_tested:
         yield from _significance(results, comparisons)
     else:
@@ -257,21 +289,25 @@ def _test(results: Results, comparisons: Comparisons) -> Iterator[str]:
     if any(row.get("value") for row in results.select(IN_CORPUS)):
         yield "Test sentences that occur in the training text were left out of these comparisons."
     if arms := list(dict.fromkeys(r["model"] for r in comparisons.rows if r.get("trained_on"))):
-        yield f"Test sentences were added on purpose to the text of {listed(arms)}, and kept."
+        yield f"Test sentences were added on purpose to the text of {arm_names(arms)}, and kept."
 
 
 def _significance(results: Results, comparisons: Comparisons) -> Iterator[str]:
     """Describe the test, the correction and the outcomes."""
     yield (
-        "The two-sided test and the 95% interval join the variance of the effect between seeds with "
+        "The two-sided test and its interval join the variance of the effect between seeds with "
         f"that between test items, each under its own Student's t {cite('banerjee')}. Items of one "
-        "sentence or cluster count as one. The interval is not corrected for multiple comparisons."
+        "sentence or cluster count as one."
     )
     yield correction(results, comparisons, f" {cite('holm')}")
     yield (
         f"We report a difference where the corrected p is under {ALPHA}, and otherwise no effect "
-        "only where the interval lies within "
+        "only where the uncorrected 95% interval lies within "
         f"{margins_text(task_scale(results, task) for task in comparisons.tasks)}."
+    )
+    yield (
+        "The intervals that we report are those that decided: the one at the comparison's corrected "
+        "level or, for no effect, the 95% interval, extended to zero where it stops short."
     )
     if {"too little data", "not learnt"} & {row["outcome"] for row in comparisons.rows}:
         yield (

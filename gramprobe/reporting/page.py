@@ -41,7 +41,7 @@ from gramprobe.storage.tables import write_table
 from gramprobe.storage.verdict_file import judged, write_verdict
 
 _DPI = 170
-_FILE_LINK = re.compile(r'href="((?:figures|tables)/\w+\.\w+|methods\.txt)"')
+_FILE_LINK = re.compile(r'href="((?:figures|tables)/\w+\.\w+|methods\.txt|references\.bib)"')
 _INTERVAL = re.compile(r"[-+\d.,%]+ \[[-+\d.,% ]+\]( \*)?|-[\d,]+\.\d+")
 
 
@@ -79,6 +79,7 @@ def write_report(results: Results, folder: Path) -> Path:
         write_verdict(folder, results.rows)
     if methods:
         write_text(folder / "methods.txt", str(methods))
+        write_text(folder / "references.bib", methods.bibtex)
     _remove_outdated(folder, page)
     write_text(folder / "report.html", page)
     return folder / "report.html"

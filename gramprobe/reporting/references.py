@@ -1,93 +1,48 @@
-"""The works that a methods paragraph may cite."""
+"""The works that a methods paragraph may cite, which `templates/references.bib` lists."""
 
-# Each has its authors, its year and its title.
-_WORKS = {
-    "banerjee": (
-        "Banerjee",
-        1961,
-        "On confidence interval for two-means problem based on separate estimates of variances "
-        "and tabulated values of t-table",
-    ),
-    "blimp": (
-        "Warstadt et al.",
-        2020,
-        "BLiMP: The benchmark of linguistic minimal pairs for English",
-    ),
-    "cka": ("Kornblith et al.", 2019, "Similarity of neural network representations revisited"),
-    "clams": (
-        "Mueller et al.",
-        2020,
-        "Cross-linguistic syntactic evaluation of word prediction models",
-    ),
-    "control_task": (
-        "Hewitt and Liang",
-        2019,
-        "Designing and interpreting probes with control tasks",
-    ),
-    "holm": ("Holm", 1979, "A simple sequentially rejective multiple test procedure"),
-    "leace": ("Belrose et al.", 2023, "LEACE: Perfect linear concept erasure in closed form"),
-    "multiblimp": (
-        "Jumelet et al.",
-        2025,
-        "MultiBLiMP 1.0: A massively multilingual benchmark of linguistic minimal pairs",
-    ),
-    "muon": ("Jordan et al.", 2024, "Muon: An optimizer for hidden layers in neural networks"),
-    "neurox": (
-        "Dalvi et al.",
-        2019,
-        "NeuroX: A toolkit for analyzing individual neurons in neural networks",
-    ),
-    "online_code": (
-        "Voita and Titov",
-        2020,
-        "Information-theoretic probing with minimum description length",
-    ),
-    "pll": ("Salazar et al.", 2020, "Masked language model scoring"),
-    "pymorphy": (
-        "Korobov",
-        2015,
-        "Morphological analyzer and generator for Russian and Ukrainian languages",
-    ),
-    "remove": (
-        "Patil et al.",
-        2024,
-        "Filtered corpus training (FiCT) shows that language models can generalize from "
-        "indirect evidence",
-    ),
-    "reorder": ("Kallini et al.", 2024, "Mission: Impossible language models"),
-    "rublimp": (
-        "Taktasheva et al.",
-        2024,
-        "RuBLiMP: Russian benchmark of linguistic minimal pairs",
-    ),
-    "syntaxgym": (
-        "Hu et al.",
-        2020,
-        "A systematic assessment of syntactic generalization in neural language models",
-    ),
-    "within_word": ("Kauf and Ivanova", 2023, "A better way to do masked language model scoring"),
-    "zorro": (
-        "Huebner et al.",
-        2021,
-        "BabyBERTa: Learning more grammar with small-scale child-directed language",
-    ),
-}
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+
+_ENTRY = re.compile(r"^@\w+\{(\w+),\n.*?^\}\n", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"^  (\w+) = \{+(.*?)\}+,$", re.MULTILINE)
 # The published suites, by the folders that `gramprobe fetch` gives them.
 SUITES = {
     name.lower(): name for name in ("BLiMP", "CLAMS", "MultiBLiMP", "RuBLiMP", "SyntaxGym", "Zorro")
 }
 
 
+@dataclass(frozen=True)
+class Work:
+    """A work's authors as a text names them, its year, its title and its BibTeX entry."""
+
+    authors: str
+    year: str
+    title: str
+    bibtex: str
+
+    @classmethod
+    def of(cls, entry: str) -> "Work":
+        """Read an entry that has one field a line."""
+        fields = dict(_FIELD.findall(entry))
+        names = [name.split()[-1] for name in fields["author"].split(" and ")]
+        authors = f"{names[0]} et al." if names[2:] else " and ".join(names)
+        return cls(authors, fields["year"], fields["title"], entry)
+
+    def __str__(self) -> str:
+        """Give the work's line in a list of references."""
+        return f"{self.authors} ({self.year}). {self.title}."
+
+
+_BIBLIOGRAPHY = (files("gramprobe.reporting") / "templates" / "references.bib").read_text("utf-8")
+_WORKS = {entry[1]: Work.of(entry[0]) for entry in _ENTRY.finditer(_BIBLIOGRAPHY)}
+
+
 def cite(work: str) -> str:
     """Give a citation in parentheses, as in `(Holm, 1979)`."""
-    authors, year, _ = _WORKS[work]
-    return f"({authors}, {year})"
+    return f"({_WORKS[work].authors}, {_WORKS[work].year})"
 
 
-def references_of(text: str) -> list[str]:
+def references_of(text: str) -> list[Work]:
     """List the works that a text cites, by their authors."""
-    return sorted(
-        f"{authors} ({year}). {title}."
-        for work, (authors, year, title) in _WORKS.items()
-        if cite(work) in text
-    )
+    return sorted((work for key, work in _WORKS.items() if cite(key) in text), key=str)

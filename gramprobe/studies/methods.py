@@ -8,10 +8,12 @@ from pathlib import Path, PurePath
 from safetensors import safe_open
 
 from gramprobe.measures.pair_tests import PairTest
+from gramprobe.reporting.methods import DEFINITION
 from gramprobe.reporting.references import SUITES
 from gramprobe.reporting.task_names import listed
 from gramprobe.storage.result_folder import METHODS, TRAINED_WITH, USED, about_row
 from gramprobe.storage.tables import Row
+from gramprobe.studies.definitions import definition
 from gramprobe.studies.design import Run, Study
 
 _MOST_NAMED = 5
@@ -19,10 +21,13 @@ _SIZES = {"layers": "num_hidden_layers", "width": "hidden_size", "heads": "num_a
 
 
 def methods_rows(study: Study) -> Iterator[Row]:
-    """Give the finished study's settings, the published methods that it used, and its versions."""
+    """Give the finished study's settings and arms, the published methods used, and its versions."""
     good = study.good
     facts = _text_facts(good) | _model_facts(good.folder / "model") | _training_facts(good)
     yield from (about_row(METHODS, name, text) for name, text in facts.items() if text)
+    for run in (run for run in study.runs if run.seed == good.seed and run.arm.specs):
+        text = definition(run.arm.specs, run.data.prepared.facts.description, run.data.encoding)
+        yield about_row(DEFINITION, run.arm.name, text)
     used = [*(each for run in study.runs for each in _changed_with(run)), *_measured_with(study)]
     yield from (about_row(USED, *each) for each in dict.fromkeys(used))
     versions = (each for run in study.runs for each in run.manifest["versions"].items())
@@ -69,7 +74,9 @@ def _model_facts(folder: Path) -> dict[str, str]:
         names = weights.keys()
         count = sum(math.prod(weights.get_slice(name).get_shape()) for name in names)
     sizes = {name: str(getattr(config, key, "")) for name, key in _SIZES.items()}
-    return {"architecture": config.model_type, "parameters": f"{count:,}", **sizes}
+    embeddings = "tied" if getattr(config, "tie_word_embeddings", True) else "untied"
+    kind = {"architecture": config.model_type, "embeddings": embeddings}
+    return kind | {"parameters": f"{count:,}", **sizes}
 
 
 def _training_facts(good: Run) -> dict[str, str]:
@@ -85,6 +92,7 @@ def _training_facts(good: Run) -> dict[str, str]:
         "epochs": f"{epochs:.2g}" if epochs < 10 else f"{epochs:,.0f}",
         "optimizer": model["optimizer"],
         "learning_rate": f"{model['learning_rate']:g}",
+        "softmax": "sampled" * (model.get("sampled_softmax", False) and data.objective == "causal"),
         "endings": str(model["endings"] or ""),
         "pretrained": _own_name(model["pretrained"]) if model["pretrained"] else "",
     }

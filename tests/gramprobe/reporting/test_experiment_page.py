@@ -34,8 +34,13 @@ def test_the_page_opens_with_the_answer_folds_the_rest_and_keeps_text_as_text(tm
     assert not re.search('<details[^>]* open|id="probes"', page)
     assert sorted(marks, key=page.index) == marks
     assert not re.search("<(b|i|script)>", page)
-    links = re.findall(r'href="((?:figures/|tables/|methods)[^"]+)"', page)
-    assert {"figures/effects_plot.pdf", "tables/effects.tex", "methods.txt"} <= set(links)
+    links = re.findall(r'href="((?:figures/|tables/|methods|references)[^"]+)"', page)
+    assert {
+        "figures/effects_plot.pdf",
+        "tables/effects.tex",
+        "methods.txt",
+        "references.bib",
+    } <= set(links)
     assert all((tmp_path / link).stat().st_size for link in links)
     with (tmp_path / "tables" / "changes_1.csv").open(encoding="utf-8") as file:
         header, *shown = csv.reader(file)

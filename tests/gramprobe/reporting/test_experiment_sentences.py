@@ -1,5 +1,7 @@
 """An experiment's verdict and methods follow its rows, whatever its arms and tasks."""
 
+import re
+
 import pytest
 
 from gramprobe.reporting.methods import methods_of
@@ -98,23 +100,31 @@ def test_the_methods_give_the_correction_that_was_made(tasks, words):
 
 def test_the_methods_cite_only_what_the_study_used():
     plain = methods_of(results_of(FILTERED))
-    assert [each.split()[0] for each in plain.references] == ["Banerjee", "Holm"]
+    assert [str(each).split()[0] for each in plain.references] == ["Banerjee", "Holm"]
     assert not plain.has_model
     words = [about_row("used", "remove"), about_row("used", "blimp")]
     words += [*arm_words("no-pp", "cats removed"), *corpus_rows("no-pp", removed=40)]
     words += [about_row("version", "torch", "2.1"), about_row("trained_with", "torch", "2.0")]
     full = methods_of(results_of(FILTERED, *words))
-    assert [each.split()[0] for each in full.references] == [
+    assert [str(each).split()[0] for each in full.references] == [
         "Banerjee",
         "Holm",
         "Patil",
         "Warstadt",
     ]
+    assert re.findall(r"@\w+\{(\w+),", full.bibtex) == ["banerjee", "holm", "remove", "blimp"]
     for part in (
-        "The arm no-pp (cats removed) had 40 sentences removed (4.0%).",
+        "The arm “no-pp” (cats removed) had 40 sentences removed (4.0%).",
         "3 seeds (0, 1 and 2)",
-        "no-pp was set against no-pp-control",
+        "“no-pp” was set against “no-pp-control”",
         "PyTorch 2.1; runs were also trained with PyTorch 2.0",
     ):
         assert part in full.paragraph
     assert methods_of(Results(corpus_rows("good"))) is None
+
+
+def test_the_methods_do_not_add_up_the_items_of_tests_that_may_share_them():
+    rows = [*experiment_rows({"pairs/a": {"x": 0}, "pairs/b": {"x": 0}})]
+    assert "sets “a” and “b” (500 independent items each)" in methods_of(Results(rows)).paragraph
+    rows = [row | {"n": 40} if row["task"] == "pairs/b" else row for row in rows]
+    assert "(40 to 500 independent items each)" in methods_of(Results(rows)).paragraph
