@@ -9,6 +9,7 @@ from random import Random
 import torch
 
 from benchmarks.confirming import harm_of_the_top_tenths, traced_run
+from benchmarks.turns import RELEASE
 from gramprobe.measures.suites.reading import read_pairs
 from gramprobe.models.loading import load_model
 from gramprobe.probing.activations import readable, sentence_activations
@@ -225,4 +226,11 @@ CONTESTS = {
         partial(_english, "google-bert/bert-base-uncased", 8, 10),
         2,
     ),
+}
+
+# Ratios to peers move with the processor, so these also meet the same side of an earlier release.
+CONTESTS |= {
+    f"{name}-release": Contest(own.ours, f"{RELEASE}:{own.ours}", own.inputs, target)
+    for name, target in (("score", 1.2), ("blimp", 1.35), ("probes", 1.6))
+    for own in [CONTESTS[name]]
 }

@@ -1,7 +1,8 @@
 """Sides that take turns, each in a process of its own, so that each has its own peak memory.
 
 A side is a function of (inputs, turn). It calls `turn.ready` with outputs to compare, and then
-`turn.done` after each round of work. Both wait until the side's next turn.
+`turn.done` after each round of work. Both wait until the side's next turn. A side named
+`COMMIT:module.function` is that commit's own, and runs in its tree.
 """
 
 import json
@@ -9,10 +10,15 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from time import perf_counter
+
+RELEASE = "c48d9da"
+_ROOT = Path(__file__).parents[1]
 
 
 def megabytes(max_rss):
@@ -33,6 +39,19 @@ def peak_mb():
 def core_seconds():
     """Of this process and its finished children."""
     return sum(os.times()[:4])
+
+
+@cache
+def _exported(commit):
+    folder = tempfile.TemporaryDirectory()
+    archive = subprocess.check_output(["git", "archive", commit], cwd=_ROOT)
+    subprocess.run(["tar", "-x", "-C", folder.name], input=archive, check=True)
+    return folder
+
+
+def tree_of(commit):
+    """Export a commit from git's history, into a folder that lasts as long as this process."""
+    return Path(_exported(commit).name)
 
 
 class Turn:
@@ -69,15 +88,13 @@ class Turn:
 
 class Side:
     def __init__(self, function, inputs, libraries, log, environment):
-        paths = [
-            *([libraries] if libraries else []),
-            Path(__file__).parents[1],
-            os.environ.get("PYTHONPATH"),
-        ]
-        search_path = os.pathsep.join(map(str, filter(None, paths)))
         self.name, self._log = function, log
+        commit, _, function = function.rpartition(":")
+        paths = [libraries, tree_of(commit) if commit else _ROOT, os.environ.get("PYTHONPATH")]
+        search_path = os.pathsep.join(map(str, filter(None, paths)))
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "benchmarks.turns", function, inputs],
+            # Without -P, the current folder's packages would hide those of the commit.
+            [sys.executable, "-P", "-m", "benchmarks.turns", function, inputs],
             env={**os.environ, **environment, "PYTHONPATH": search_path},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
