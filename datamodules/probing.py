@@ -1,6 +1,6 @@
 """The LightningDataModule of a stack of probes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from datamodules.split_data import SplitData
 from gramprobe.errors import UserError
@@ -108,19 +109,20 @@ class ProbeData(SplitData):
 
     def batches(self, split: str, size: int, epoch: int | None = None) -> Iterator[ProbeBatch]:
         """Yield a split's batches: shuffled by each group's seed with an `epoch`, else in order."""
-        stack, (_, count, neurons) = self.stack, self.features[split].shape
+        stack, count = self.stack, self.features[split].shape[1]
         features = self.features[split].flatten(0, 1)
         order = torch.from_numpy(stack.order(split, epoch))
         labels = torch.from_numpy(stack.probe_labels(split)).take_along_dim(order[:, None], 2)
         rows = order + count * torch.tensor([[group.model] for group in stack.groups])
-        for start in range(0, count, size):
-            chosen = features.index_select(0, rows[:, start : start + size].flatten())
-            shaped = chosen.view(len(stack.groups), -1, neurons)
-            yield ProbeBatch(shaped, labels[:, :, start : start + size])
+        if count:  # PyTorch splits nothing into one empty part.
+            for some, own in zip(rows.split(size, 1), labels.split(size, 2), strict=True):
+                yield ProbeBatch(functional.embedding(some, features), own)
 
-    def _loader(self, split: str) -> "_Loader":
+    def _loader(self, split: str) -> Iterable[Any]:
         """Make the loader of a split."""
-        return _Loader(self, split)
+        module = self.trainer and self.trainer.lightning_module
+        is_whole = split == "tr" and hasattr(module, "takes_whole_epochs")
+        return _WholeEpoch(_Loader(self, split)) if is_whole else _Loader(self, split)
 
 
 def _stand_in() -> LanguageModel:
@@ -152,3 +154,18 @@ class _Loader:
         trainer = self.data.trainer
         epoch = trainer.current_epoch if self.split == "tr" and trainer else None
         return self.data.batches(self.split, self.data.batch_size, epoch)
+
+
+@dataclass
+class _WholeEpoch:
+    """A loader whose one batch holds all those of an epoch."""
+
+    loader: _Loader
+
+    def __len__(self) -> int:
+        """Count the one batch, without which Lightning would fetch ahead."""
+        return 1
+
+    def __iter__(self) -> Iterator[Iterator[ProbeBatch]]:
+        """Yield the epoch's batches as one."""
+        yield iter(self.loader)

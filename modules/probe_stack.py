@@ -1,5 +1,7 @@
 """The LightningModule that trains a stack of independent linear probes."""
 
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ import torch
 from lightning.pytorch import LightningModule
 from lightning.pytorch.plugins import MixedPrecision
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from datamodules.probing import ProbeBatch
 from gramprobe.errors import UserError
@@ -59,10 +62,13 @@ class ProbeStack(LightningModule):
 
     @torch.no_grad()
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        """Complete the weights' gradient."""
+        assert self.weight.grad is not None
+        self._penalise(self.weight, self.weight.grad)
+
+    def _penalise(self, weight: Tensor, gradient: Tensor) -> None:
         """Add the elastic net's gradient, and clear that of the neurons which a probe doesn't see."""
         # The penalty's gradient is added in place: autograd would copy the weights many times.
-        weight, gradient = self.weight, self.weight.grad
-        assert gradient is not None
         norms = torch.linalg.vector_norm(weight, dim=(2, 3), keepdim=True).clamp_min(1e-12)
         gradient.mul_(self.sees).add_(weight.sign(), alpha=self.hparams["l1"])
         gradient.addcmul_(weight, self.hparams["l2"] / norms)
@@ -93,6 +99,45 @@ class ProbeStack(LightningModule):
         return torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=fused)
 
 
+class WholeEpochStack(ProbeStack):
+    """A `ProbeStack` that takes all of an epoch's steps in one turn of Lightning's loop.
+
+    The weights come out the same, and sooner, since a turn costs more than a step's arithmetic. But
+    the Trainer sees no steps, and so can't limit, accumulate or clip them.
+    """
+
+    takes_whole_epochs = True  # `ProbeData` looks for this.
+
+    def on_fit_start(self) -> None:
+        """Take AdamW over from Lightning, as a function: its object takes three times as long."""
+        self.automatic_optimization = False
+        settings = self.trainer.optimizers[0].defaults
+        self._adamw = partial(
+            adamw,
+            exp_avgs=list(map(torch.zeros_like, self.parameters())),
+            exp_avg_sqs=list(map(torch.zeros_like, self.parameters())),
+            max_exp_avg_sqs=[],
+            state_steps=[each.new_zeros(()) for each in self.parameters()],
+            beta1=settings["betas"][0],
+            beta2=settings["betas"][1],
+            **{
+                k: settings[k]
+                for k in ("lr", "weight_decay", "eps", "amsgrad", "maximize", "fused")
+            },
+        )
+
+    @torch.inference_mode()
+    def training_step(self, batch: Iterable[ProbeBatch], batch_idx: int) -> None:  # type: ignore[override]
+        """Take a step for each of an epoch's batches."""
+        weight, bias, device = self.weight.detach(), self.bias.detach(), self.device
+        for features, labels in batch:
+            features, labels = features.to(device), labels.to(device)
+            errors = _errors(_log_chances(weight, bias, features), labels)
+            of_weight, of_bias = _gradients(errors.mul_(1 / labels.shape[2]), features)
+            self._penalise(weight, of_weight)
+            self._adamw([weight, bias], [of_weight, of_bias])
+
+
 def _initial(stack: Stack) -> tuple[Tensor, Tensor]:
     """Draw what `nn.Linear` would for each probe's own neurons, with zero elsewhere."""
     neurons = np.load(stack.activations[0], mmap_mode="r")[0].size
@@ -113,6 +158,21 @@ def stack_logits(weight: Tensor, bias: Tensor, features: Tensor) -> Tensor:
     return logits.unflatten(1, bias.shape[1:])
 
 
+def _log_chances(weight: Tensor, bias: Tensor, features: Tensor) -> Tensor:
+    """Give every probe's log-probability of each class."""
+    return stack_logits(weight, bias, features).log_softmax(2, dtype=weight.dtype)
+
+
+def _errors(log_chances: Tensor, labels: Tensor) -> Tensor:
+    """Give the gradient of each sentence's cross-entropy at its logits."""
+    return log_chances.exp().scatter_(2, labels[:, :, None], -1, reduce="add")
+
+
+def _gradients(errors: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+    """Turn the gradient at the logits into those of the weights and the biases."""
+    return torch.bmm(errors.flatten(1, 2), features).unflatten(1, errors.shape[1:3]), errors.sum(3)
+
+
 class StackLoss(torch.autograd.Function):
     """The probes' summed cross-entropy, as one autograd node with a closed-form gradient.
 
@@ -122,15 +182,12 @@ class StackLoss(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, weight: Tensor, bias: Tensor, features: Tensor, labels: Tensor) -> Tensor:
         """Give the loss, and keep each probe's errors for the gradient."""
-        log_chances = stack_logits(weight, bias, features).log_softmax(2, dtype=weight.dtype)
-        is_label = torch.zeros_like(log_chances).scatter_(2, labels[:, :, None], 1)
-        ctx.save_for_backward(log_chances.exp().sub_(is_label), features)
-        return log_chances.mul_(is_label).sum() / -labels.shape[2]
+        log_chances = _log_chances(weight, bias, features)
+        ctx.save_for_backward(_errors(log_chances, labels), features)
+        return log_chances.gather(2, labels[:, :, None]).sum() / -labels.shape[2]
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         """Give the gradients of the weights and the biases."""
         errors, features = ctx.saved_tensors
-        errors = errors * (gradient / errors.shape[3])
-        of_weight = torch.bmm(errors.flatten(1, 2), features).unflatten(1, errors.shape[1:3])
-        return of_weight, errors.sum(3), None, None
+        return *_gradients(errors * (gradient / errors.shape[3]), features), None, None

@@ -132,6 +132,8 @@ def _cache_key(request: Request, how: ProbeRecipe) -> str:
 def _train(how: ProbeRecipe, requests: Mapping[str, Request]) -> None:
     """Train the requests in stacks, and cache each stack's probes as soon as it has ended."""
     recipe, jobs, keys_of = how.recipe.changed(_FOR_GUESSES), [], {}
+    if _has_plain_steps(how):
+        recipe = recipe.changed({"model.class_path": "modules.probe_stack.WholeEpochStack"})
     with tempfile.TemporaryDirectory() as scratch:
         for number, keys in enumerate(_stacks(requests)):
             file = Path(scratch) / f"probes-{number}.json"
@@ -144,6 +146,17 @@ def _train(how: ProbeRecipe, requests: Mapping[str, Request]) -> None:
             title="Probing",
             when_ended=lambda job: _cache(job.folder / TRAINED_FILE, keys_of[job.name]),
         )
+
+
+def _has_plain_steps(how: ProbeRecipe) -> bool:
+    """Tell whether a recipe has the shipped classes, and asks the Trainer only to count epochs."""
+    trainer = how.settings["trainer"]
+    return (
+        not how.own_code
+        and how.settings["further"]["trainer"].keys() == {"callbacks"}
+        and trainer["max_steps"] == -1
+        and trainer["precision"] in (None, "32-true")
+    )
 
 
 def _stacks(requests: Mapping[str, Request]) -> Iterator[list[str]]:

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -7,10 +10,13 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.plugins import MixedPrecision
 
 from datamodules import ProbeData
+from gramprobe.probing.driver import ProbeRecipe, _has_plain_steps, read_recipe
 from gramprobe.probing.ranking import bottom_neurons, overlap, ranking, top_neurons
 from gramprobe.probing.stack import Probe, ProbeGroup, Stack
+from lightning_app.training.building import build
+from lightning_app.training.identity import run_settings
 from modules import ProbeStack
-from modules.probe_stack import StackLoss, _initial
+from modules.probe_stack import StackLoss, WholeEpochStack, _initial
 
 
 def data_of(folder, features, labels, groups):
@@ -27,11 +33,11 @@ def data_of(folder, features, labels, groups):
     return data
 
 
-def trained(data, **options):
+def trained(data, kind=ProbeStack, **options):
     trainer = Trainer(
         max_epochs=4, barebones=True, accelerator="cpu", limit_val_batches=0, **options
     )
-    trainer.fit(module := ProbeStack(), datamodule=data)
+    trainer.fit(module := kind(), datamodule=data)
     return module
 
 
@@ -69,6 +75,33 @@ def test_a_stacked_probe_equals_one_trained_alone(model, seed, tmp_path):
         )
         torch.testing.assert_close(module.bias[model, column], alone.bias, atol=1e-6, rtol=0)
         assert module.weight[model, column].count_nonzero() == 3 * len(seen)
+
+
+def test_whole_epochs_give_exactly_the_weights_of_single_steps(tmp_path):
+    random = np.random.default_rng(0)
+    features, labels = random.normal(size=(2, 150, 20)), random.integers(3, size=150)
+    probes = [Probe(), Probe(control=True), Probe(np.array([2, 5, 11]))]
+    data = data_of(tmp_path, features, labels, [ProbeGroup(0, 0, probes), ProbeGroup(1, 3, probes)])
+    settings = {"l1": 0.01, "l2": 0.02, "learning_rate": 0.03, "weight_decay": 0.04}
+    steps, epochs = (trained(data, partial(k, **settings)) for k in (ProbeStack, WholeEpochStack))
+    torch.testing.assert_close(epochs.state_dict(), steps.state_dict(), atol=0, rtol=0)
+    assert (steps.trainer.num_training_batches, epochs.trainer.num_training_batches) == (5, 1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_plain"),
+    [
+        ({"trainer.max_epochs": 3, "model.l1": 0.1, "data.batch_size": 5}, True),
+        ({"trainer.max_steps": 3}, False),
+        ({"trainer.gradient_clip_val": 1}, False),
+        ({"trainer.precision": "bf16-mixed"}, False),
+    ],
+)
+def test_a_recipe_that_concerns_single_steps_is_not_trained_in_whole_epochs(keys, is_plain):
+    recipe = read_recipe(keys)
+    how = ProbeRecipe(recipe, [0, 1], run_settings(build("fit", recipe).resolved))
+    assert _has_plain_steps(how) == is_plain
+    assert not _has_plain_steps(replace(how, own_code="a user's"))
 
 
 @pytest.mark.parametrize("clip", [None, 1e6])
