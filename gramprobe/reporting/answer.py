@@ -65,12 +65,19 @@ def study_answer(results: Results, comparisons: Comparisons) -> Iterator[str]:
             f"The sham arm has no signal, and yet gives a finding on {_tasks(results, sham)}. That "
             f"should happen in under {ALPHA:.0%} of studies, so add seeds before you trust this one."
         )
+    # No sentence tells of the sham's or a control's “can't tell”, so the advice must name them.
+    unsettled = list(dict.fromkeys(row["model"] for row in rows if row["outcome"] == UNSETTLED))
+    is_untold = {*unsettled} <= {SHAM, *comparisons.controls.values()}
     yield from results.texts(SUPERSEDED) or what_would_settle(
-        rows, lambda row: task_name(results, row["task"])
+        rows,
+        lambda row: task_name(results, row["task"]),
+        f" for {arm_names(unsettled)}" * is_untold,
     )
 
 
-def what_would_settle(rows: Sequence[Row], name: Callable[[Row], str]) -> Iterator[str]:
+def what_would_settle(
+    rows: Sequence[Row], name: Callable[[Row], str], whose: str = ""
+) -> Iterator[str]:
     """Say once what would settle all the comparisons that can't tell. `name` names a row's task."""
     if not (rows := [row for row in rows if row["outcome"] == UNSETTLED]):
         return
@@ -95,7 +102,7 @@ def what_would_settle(rows: Sequence[Row], name: Callable[[Row], str]) -> Iterat
         )
     if lacking_items:
         needs.append(f"more test items for {listed(list(lacking_items), _MOST_TASKS_NAMED)}")
-    yield f"To settle “can't tell”, run the same command with {', and with '.join(needs)}."
+    yield f"To settle “can't tell”{whose}, run the same command with {', and with '.join(needs)}."
 
 
 def _tasks(results: Results, tasks: Sequence[str]) -> str:

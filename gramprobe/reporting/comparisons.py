@@ -96,11 +96,11 @@ def correction(results: Results, comparisons: Comparisons, citation: str = "") -
     count, primary = len(comparisons.rows), comparisons.primary
     if count == 1:
         return "With one comparison, p needs no correction."
-    corrected = f"Holm's method{citation} corrects p for all {count:,} comparisons"
+    corrected = f"Holm's method{citation} corrects p for the {count:,} comparisons"
     if not primary or 2 * len(primary) >= count:  # Then all have equal parts.
         return f"{corrected}."
     tasks = listed([task_name(results, t) for t in dict.fromkeys(r["task"] for r in primary)], 3)
-    arms = listed(list(map(quoted, comparisons.main_arms)), 3)
+    arms = listed(list(map(quoted, comparisons.main_arms)))
     return f"{corrected}, with weights that give half of the {ALPHA} to {tasks} in {arms}."
 
 

@@ -114,7 +114,7 @@ def _draw_doses(axes: Any, results: Results, task: str, family: str) -> None:
         row = rows[arm]
         # A whisker keeps its place against the level at which the effect would be zero.
         level = mean - row["value"]
-        ends = {end: shown(level + row[end]) for end in ("low", "high") if end in row}
+        ends: Row = {end: shown(level + row[end]) for end in ("low", "high") if end in row}
         whiskers.append({"value": shown(mean), **ends})
         axes.hlines(shown(level), place - 0.25, place + 0.25, color=GREY, linewidth=1)
         if control := row.get("other"):

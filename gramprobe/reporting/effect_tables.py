@@ -104,9 +104,8 @@ def leak_table(results: Results) -> Iterator[Table]:
         tasks.setdefault(text, []).append(task)
     if tasks:
         rows = [(text, ", ".join(own)) for text, own in tasks.items()][:_MOST_SENTENCES]
-        caption = (
-            f"These are {len(rows):,} of the {len(tasks):,} sentences, and about/results.csv has "
-            "them all. The verdict leaves out every item that comes from one of them."
-        )
+        caption = "The verdict leaves out every item that comes from one of these sentences." + (
+            f" They are {len(rows):,} of {len(tasks):,}, and about/results.csv has them all."
+        ) * (len(rows) < len(tasks))
         title = "Test sentences in the training corpus"
         yield Table("in_corpus", title, caption, ("sentence", "tasks"), rows)

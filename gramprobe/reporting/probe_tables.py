@@ -7,7 +7,7 @@ from gramprobe.reporting.parts import Table, number, p_value, with_interval
 from gramprobe.stats.intervals import ALPHA
 from gramprobe.storage.query import Results
 
-INTERVALS = "Intervals are 95%, over test sentences and seeds."
+INTERVALS = "Intervals are 95% and uncorrected, over test sentences and seeds."
 _Cell = Callable[[Mapping[str, Any]], str]
 
 

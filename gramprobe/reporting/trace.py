@@ -69,6 +69,13 @@ def _effect_rows(results: Results, **columns: str) -> list[Row]:
     return list(map(as_decided, results.select("trace_effect", **columns)))
 
 
+def _settling(results: Results, is_about_top: bool) -> Iterator[str]:
+    """Say what would settle the confirmation: in the answer if that needs it, or else by the table."""
+    rows = _effect_rows(results)
+    if is_about_top == any((row["model"], row["outcome"]) == ("top", UNSETTLED) for row in rows):
+        yield from what_would_settle(rows, lambda row: _name(results, row["task"]))
+
+
 def trace_question(results: Results) -> tuple[str, str] | None:
     """Give the question that a trace asks, and the way in which it asks it."""
     if not (targets := _targets(results)):
@@ -88,7 +95,7 @@ def trace_verdict(results: Results) -> Iterator[str]:
     effects = _effect_rows(results, model="top")
     yield from _confirmed(results, effects) if effects else [_unconfirmed(results)]
     runs, part = results.value("trace_runs"), "half of " * results.value("trace_halved")
-    yield from what_would_settle(_effect_rows(results), lambda row: _name(results, row["task"]))
+    yield from _settling(results, is_about_top=True)
     yield (
         f"The trace ranks {results.value('trace_sentences'):,} sentences by {runs} "
         f"run{'s' * (runs > 1)}, on {part}the test's items."
@@ -123,7 +130,7 @@ def _confirmed(results: Results, effects: list[Row]) -> Iterator[str]:
         )
     first = effects[0]
     yield (
-        f"{opening} {first['seeds']} fresh seeds each trained for {first['step']:,} steps without "
+        f"{opening} Each of {first['seeds']} fresh seeds trained for {first['step']:,} steps without "
         f"{_top(results)} of the words, and took the half of the test that the ranking never saw."
     )
     for outcome in dict.fromkeys(row["outcome"] for row in effects):
@@ -223,6 +230,7 @@ def _effects(results: Results) -> Table:
         "The difference in the mean margin, with the interval that decided the outcome. The study's "
         f"own report is {results.texts('trace_study')[0]}/report.html."
     )
+    caption = " ".join([caption, *_settling(results, is_about_top=False)])
     header = ["left out", "against leaving out", "effect, in nats", "corrected p", "outcome"]
     return Table("trace_effects", "The confirmation's verdict", caption, header, rows)
 

@@ -1,6 +1,7 @@
 """An experiment's page, its opening figure, and names that are hard to draw."""
 
 import csv
+import io
 import math
 import random
 import re
@@ -122,6 +123,18 @@ def test_the_marks_cover_what_differs_and_lose_no_character():
         assert list(map(str, pair)) == texts
         old, new = ([p for p, m in each.pieces if not m and p.strip()] for each in pair)
         assert old == new
+
+
+def test_a_pdf_embeds_the_small_font_and_the_whole_one_only_for_other_letters():
+    def fonts(title):
+        with matplotlib.rc_context(STYLE), fonts_for(title):
+            figure, [axes] = panels(1)
+            axes.set_title(title)
+            figure.savefig(file := io.BytesIO(), format="pdf")
+        return set(re.findall(rb"/BaseFont /[A-Z]+\+(\w+)", file.getvalue()))
+
+    assert fonts("plain “name”") == {b"GramprobeSans"}
+    assert fonts("род") == {b"GramprobeSans", b"DejaVuSans"}
 
 
 def test_letters_that_no_font_has_get_one_caution(monkeypatch, recwarn):

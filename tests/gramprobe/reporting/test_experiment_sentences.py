@@ -88,7 +88,7 @@ def test_a_task_that_says_nothing_is_named_once_with_the_arms_that_it_is_so_for(
             "8 comparisons, with weights that give half of the 0.05 to "
             "the test “near” in “no-pp” and “mild”.",
         ),
-        ({"held_out": {"a": 0, "b": 0, "sham": 0}}, "corrects p for all 3 comparisons."),
+        ({"held_out": {"a": 0, "b": 0, "sham": 0}}, "corrects p for the 3 comparisons."),
         ({"held_out": {"a": 0}}, "With one comparison, p needs no correction."),
     ],
 )

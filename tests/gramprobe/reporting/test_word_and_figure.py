@@ -128,7 +128,7 @@ def test_on_a_traces_page(tmp_path):
         expected = [change_text(SCALES["pairs/b"], r, 2) for r in Comparisons.of(own).on("pairs/b")]
         assert [row[2] for row in table.rows] == expected
         assert all(misses_zero(row[2]) == (row[-1] in FINDINGS) for row in table.rows)
-        said = " ".join(trace_verdict(results))
+        said = " ".join([*trace_verdict(results), table.caption])
         assert all(row[2] in said for row in table.rows if row[0] == "the top by influence")
         assert said.count("To settle") == any(row[-1] == "can't tell" for row in table.rows)
 

@@ -142,6 +142,11 @@ def test_test_sentences_that_an_arm_adds_are_marked_in_its_own_row():
     assert re.findall(r"has (\d+) of the items, so that may be memory", sentence) == ["12", "3"]
 
 
+def test_a_sham_that_alone_is_unsettled_is_named_in_the_advice():
+    advice = said(even([0.6, 0.61, 0.6], sham=[0.7, 0.9, 0.8]))[1]
+    assert advice.startswith("To settle “can't tell” for the arm “sham”, run")
+
+
 def test_the_sentences_warn_of_a_sham_with_a_finding():
     for sham, words in ((TWIN, "gives no finding"), ([0.6, 0.61, 0.6], "and yet gives a finding")):
         assert words in " ".join(said(even([0.6, 0.61, 0.6], sham=sham)))
