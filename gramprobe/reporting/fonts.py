@@ -59,7 +59,8 @@ def _add_small_font() -> TemporaryDirectory[str]:
 
     Each PDF embeds a part of its font, and cutting that from the whole one takes longer than drawing.
     """
-    folder, options = TemporaryDirectory(), subset.Options(legacy_kern=True, hinting=False)
+    folder = TemporaryDirectory(ignore_cleanup_errors=True)
+    options = subset.Options(legacy_kern=True, hinting=False)
     options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM"]
     for weight in ("normal", "bold"):
         whole = font_manager.findfont(font_manager.FontProperties(family=[_USUAL], weight=weight))
