@@ -139,7 +139,6 @@ def main():
     )
     add("--peer-rate", type=float, default=1e-2, help="Trainer's, in time-to-agreement")
     add("--agreement", default="ADJ_Gender", help="what the treebank tests, in laptop")
-    add("--share", type=float, default=1, help="of each side's steps, to shorten laptop")
     add("--rounds", type=int, default=3)
     options, file = parser.parse_args(), "bench.json"
     machine = {

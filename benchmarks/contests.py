@@ -9,7 +9,7 @@ from random import Random
 import torch
 
 from benchmarks.confirming import harm_of_the_top_tenths, traced_run
-from benchmarks.turns import RELEASE
+from benchmarks.turns import RELEASE, tree_of
 from gramprobe.measures.suites.reading import read_pairs
 from gramprobe.models.loading import load_model
 from gramprobe.probing.activations import readable, sentence_activations
@@ -94,7 +94,7 @@ def _laptop(options):
     arguments = ["--config=pretrain/good", "--corpus", *corpus]
     arguments += [f"--treebank={Path(options.treebank).resolve()}", "--wandb.mode=disabled"]
     arguments += [f"--data.agreement={options.agreement}", "--trainer.accelerator=cpu"]
-    return {"arguments": arguments, "share": options.share, "rounds": 1, "core_time": True}
+    return {"arguments": arguments, "tree": str(tree_of(RELEASE)), "rounds": 1, "core_time": True}
 
 
 def _scoring(options):

@@ -17,50 +17,43 @@ from gramprobe.measures.kinds.perplexity import Perplexity
 from gramprobe.measures.measure import prepare, scale_of, take
 from gramprobe.measures.summaries import summarise_items
 from gramprobe.storage.formats import read_json
-from lightning_app.training.command import parse
+from gramprobe.studies.training_data import data_of
 
-_ROOT = Path(__file__).parents[2]
-_RELEASE, _ITS_READING = "c48d9da", "--data.reading=2"
+ROOT = Path(__file__).parents[2]
+ITS_READING = "--data.reading=2"
 
 
-def _fit(tree, out, arguments, steps):
+def fit_in(tree, out, arguments):
     """Run one tree's own `fit`."""
-    command = [sys.executable, "-m", "lightning_app", "fit", *arguments]
-    environment = {**os.environ, "PYTHONPATH": str(tree)}
-    subprocess.run(
-        [*command, f"--steps={steps}", f"--out={out}"], cwd=tree, env=environment, check=True
-    )
+    command = [sys.executable, "-m", "lightning_app", "fit", *arguments, f"--out={out}"]
+    subprocess.run(command, cwd=tree, env={**os.environ, "PYTHONPATH": str(tree)}, check=True)
 
 
-def _value(measure, model, materials):
-    prepare(measure, materials)
-    return summarise_items(scale_of(measure), take(measure, model, materials))[0]["value"]
+def loss_and_agreement(run):
+    """Test a finished run on all its held-out sentences and its whole treebank."""
+    model, materials, values = gp.load_model(run), data_of(run).materials, []
+    for measure in (Perplexity(), Agreement()):
+        prepare(measure, materials)
+        values.append(summarise_items(scale_of(measure), take(measure, model, materials))[0])
+    return {"loss": math.log(values[0]["value"]), "agreement": values[1]["value"]}
 
 
-def _side(inputs, turn, tree, steps, *more):
-    arguments, steps = [*inputs["arguments"], *more], max(round(steps * inputs["share"]), 1)
+def _side(inputs, turn, tree, *more):
+    arguments = [*inputs["arguments"], "--recipe=laptop", *more]
     with tempfile.TemporaryDirectory() as folder:
         first, timed = Path(folder, "first"), Path(folder, "timed")
-        _fit(tree, first, arguments, 1)
+        fit_in(tree, first, [*arguments, "--steps=1"])
         corpus = read_json(first / "manifest.json")["corpus"]
         turn.ready([corpus["sentences"], corpus["tokens"]])
-        _fit(tree, timed, arguments, steps)
+        fit_in(tree, timed, arguments)
         with turn.paused():
-            materials = parse("fit", [*arguments, _ITS_READING]).datamodule.materials
-            model = gp.load_model(timed / "model")
-            loss = math.log(_value(Perplexity(), model, materials))
-            agreement = _value(Agreement(), model, materials)
-    return {"steps": steps, "loss": loss, "agreement": agreement}
+            facts = loss_and_agreement(timed)
+    turn.done(**facts)
 
 
 def ours(inputs, turn):
-    steps = parse("fit", [*inputs["arguments"], _OURS]).options.trainer.max_steps
-    turn.done(**_side(inputs, turn, _ROOT, steps, _OURS, _ITS_READING))
+    _side(inputs, turn, ROOT, ITS_READING)
 
 
 def earlier(inputs, turn):
-    with tempfile.TemporaryDirectory() as tree:
-        archive = subprocess.check_output(["git", "archive", _RELEASE], cwd=_ROOT)
-        subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
-        facts = _side(inputs, turn, tree, _ITS_STEPS, "--recipe=laptop")
-    turn.done(**facts)
+    _side(inputs, turn, inputs["tree"])

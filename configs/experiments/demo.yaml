@@ -3,7 +3,9 @@
 steps: 300
 arms:
   broken: {inflect: {rule: adj-gender}}
-measures: [agreement, perplexity]
+measures:
+  - agreement: {sample: 100}
+  - perplexity
 config:
   model.architecture: modernbert
   model.hidden_size: 48
@@ -15,3 +17,4 @@ config:
   model.decay: 0.7
   data.batch_size: 48
   data.mask_rate: 0.3
+  data.held_out: 300

@@ -109,7 +109,7 @@ def study(
 
     Example:
         >>> arms = {"backwards": {"reorder": {"how": "reverse"}}}
-        >>> planned = gp.study({"arms": arms}, out="backwards", steps=500, plan=True)
+        >>> planned = gp.study({"arms": arms}, out="backwards", seeds=1, plan=True)
         >>> planned.items["model"].tolist()
         ['good', 'backwards', 'twin']
     """
