@@ -12,10 +12,12 @@ from gramprobe.errors import UserError
 from gramprobe.measures.pairs import Pair, balancing_weights
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.scorers import Request, log_likelihood_tensor, log_likelihoods
-from gramprobe.models.tokenising import tokenize
+from gramprobe.models.tokenising import Pieces, tokenize
 from gramprobe.storage.tables import Row
 
 Scores = tuple[float, float]  # Of a pair's good and bad member; NaN where it is not scored.
+# Texts' pieces so far. Calls about the same model can share one, and so tokenise each text once.
+Tokenised = dict[str, Pieces]
 TOO_LONG = "too long for the model"
 _LINES_AT_ONCE = 10_000
 _PAIRS_IN_A_GRAPH = 32
@@ -26,14 +28,20 @@ def compare_pairs(
     model: LanguageModel, pairs: Sequence[Pair], within_word: bool = True
 ) -> list[Row]:
     """Give a row for each pair, with both members' log-likelihoods and the outcome as `score`."""
-    return pair_rows(model, pairs, pair_scores(model, pairs, within_word=within_word))
+    known: Tokenised = {}
+    scores = pair_scores(model, pairs, within_word=within_word, known=known)
+    return pair_rows(model, pairs, scores, known=known)
 
 
 def pair_scores(
-    model: LanguageModel, pairs: Sequence[Pair], progress: bool = False, within_word: bool = True
+    model: LanguageModel,
+    pairs: Sequence[Pair],
+    progress: bool = False,
+    within_word: bool = True,
+    known: Tokenised | None = None,
 ) -> list[Scores]:
     """Give the log-likelihoods of each pair's members, unless the pair is too long or degenerate."""
-    requests = _requests(model, pairs)
+    requests = _requests(model, pairs, known)
     is_sound = np.repeat([not flaw for flaw in _flaws(model, pairs, requests)], 2)
     # Equal inputs are scored once, so that rounding can't break a true tie.
     keys = [(tuple(request.pieces.ids), tuple(request.positions)) for request in requests]
@@ -41,8 +49,8 @@ def pair_scores(
     sums = log_likelihoods(model, list(distinct.values()), within_word, progress)
     if not np.isfinite(sums).all():
         raise UserError("The model gives scores that are not numbers: its training diverged.")
-    known = dict(zip(distinct, sums.tolist(), strict=True))
-    scores = [known[key] if sound else np.nan for key, sound in zip(keys, is_sound, strict=True)]
+    found = dict(zip(distinct, sums.tolist(), strict=True))
+    scores = [found[key] if sound else np.nan for key, sound in zip(keys, is_sound, strict=True)]
     return list(zip(scores[::2], scores[1::2], strict=True))
 
 
@@ -69,13 +77,17 @@ def margin_terms(
 
 
 def pair_rows(
-    model: LanguageModel, pairs: Sequence[Pair], scores: Sequence[Scores], score: str = "accuracy"
+    model: LanguageModel,
+    pairs: Sequence[Pair],
+    scores: Sequence[Scores],
+    score: str = "accuracy",
+    known: Tokenised | None = None,
 ) -> list[Row]:
     """Give an item row for each pair. One that is left out has no `score`, and says why."""
     sums = np.reshape(scores, (-1, 2))
     weights = balancing_weights([pair.contrast for pair in pairs], ~np.isnan(sums).any(1))
     kept = np.flatnonzero(weights).tolist()
-    found = _figures(model, [pairs[at] for at in kept], sums[kept], score) if kept else []
+    found = _figures(model, [pairs[at] for at in kept], sums[kept], score, known) if kept else []
     figures, flaws = (
         dict(zip(kept, found, strict=True)),
         _flaws_of(model, pairs, set(range(len(pairs))) - set(kept)),
@@ -102,7 +114,9 @@ def pair_rows(
     return rows
 
 
-def _requests(model: LanguageModel, pairs: Sequence[Pair]) -> list[Request]:
+def _requests(
+    model: LanguageModel, pairs: Sequence[Pair], known: Tokenised | None = None
+) -> list[Request]:
     """Say which pieces of each pair's members to score, the good member first.
 
     A left-to-right model is asked about whole sentences, since a noun may follow its adjective. A
@@ -111,9 +125,10 @@ def _requests(model: LanguageModel, pairs: Sequence[Pair]) -> list[Request]:
     choices = [choice for pair in pairs for choice in (pair.good, pair.bad)]
     is_masked = model.objective == "masked"
     spans = [(choice.span if is_masked else None) or choice.text_span for choice in choices]
-    texts = list(dict.fromkeys(choice.whole for choice in choices))
-    pieces = dict(zip(texts, model.pieces(texts), strict=True))
-    tokenised = [pieces[choice.whole] for choice in choices]
+    wholes, pieces = [choice.whole for choice in choices], {} if known is None else known
+    if texts := [text for text in dict.fromkeys(wholes) if text not in pieces]:
+        pieces.update(zip(texts, model.pieces(texts), strict=True))
+    tokenised = [pieces[whole] for whole in wholes]
     return [Request(p, p.within(span)) for p, span in zip(tokenised, spans, strict=True)]
 
 
@@ -131,7 +146,8 @@ def _flaws(
             return "identical sentences"
         if good.pieces.ids == bad.pieces.ids:
             return "tokenised alike"
-        if unknown in _critical_tokens(pair, good, bad):
+        has_unknown = unknown in good.pieces.ids or unknown in bad.pieces.ids
+        if has_unknown and unknown in _critical_tokens(pair, good, bad):
             return "an unknown critical word"
         return TOO_LONG if max(len(good.pieces.ids), len(bad.pieces.ids)) > limit else None
 
@@ -158,10 +174,14 @@ def _critical_tokens(pair: Pair, good: Request, bad: Request) -> list[int]:
 
 
 def _figures(
-    model: LanguageModel, pairs: Sequence[Pair], sums: np.ndarray, score: str
+    model: LanguageModel,
+    pairs: Sequence[Pair],
+    sums: np.ndarray,
+    score: str,
+    known: Tokenised | None,
 ) -> list[list[float]]:
     """Give the `_FIGURES` of sound pairs, from their log-likelihoods of shape (pairs, 2)."""
-    blind, lengths = _by_frequency(model, pairs)
+    blind, lengths = _by_frequency(model, pairs, known)
     margins = [own[:, 0] - own[:, 1] for own in (sums, blind)]
     if score == "slor":  # Frequencies alone get exactly 0.
         slor = (sums - blind) / lengths
@@ -186,7 +206,9 @@ def log_frequencies(model: LanguageModel, counts: np.ndarray | None = None) -> n
     return np.asarray(np.log(smoothed / smoothed.sum()))
 
 
-def _by_frequency(model: LanguageModel, pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray]:
+def _by_frequency(
+    model: LanguageModel, pairs: Sequence[Pair], known: Tokenised | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Give each member's log-likelihood by its subwords' frequencies alone, and their number."""
     if pairs[0].contrast:
         forms = [form for pair in pairs for form in pair.contrast or ()]
@@ -194,7 +216,7 @@ def _by_frequency(model: LanguageModel, pairs: Sequence[Pair]) -> tuple[np.ndarr
         cut = dict(zip(distinct, tokenize(model.tokenizer, distinct), strict=True))
         scored = [[cut[form].ids[at] for at in cut[form].within()] for form in forms]
     else:
-        scored = [[r.pieces.ids[at] for at in r.positions] for r in _requests(model, pairs)]
+        scored = [[r.pieces.ids[at] for at in r.positions] for r in _requests(model, pairs, known)]
     counts = None
     if not model.token_counts:
         # Without the training text, count what both members share: that can't tell the answer.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -65,29 +66,20 @@ def pack_sharing_prefixes(inputs: Sequence[Sequence[int]]) -> tuple[Packed, np.n
     Also give, for each token of the inputs, the packed token that stands for it.
     """
     lengths = np.array([len(ids) for ids in inputs])
-    whole = pack(np.concatenate(inputs), lengths)
-    kept_as: list[int] = []
-    path: list[int] = []
-    count = 0
-    for length, shared in zip(lengths.tolist(), shared_lengths(inputs), strict=True):
-        path[shared:] = range(count, count + length - shared)
-        count += length - shared
-        kept_as += path
-    kept = torch.from_numpy(np.unique(kept_as, return_index=True)[1])
-    slot_tokens = torch.tensor(kept_as)[whole.slot_tokens]
+    is_token = np.arange(lengths.max()) < lengths[:, None]
+    rows = np.full(is_token.shape, -1)
+    rows[is_token] = ids = np.fromiter(chain.from_iterable(inputs), np.int64)
+    is_new = is_token.copy()
+    is_new[1:] &= np.logical_or.accumulate(rows[1:] != rows[:-1], 1)
+    # New tokens are numbered as they come, so a shared one has the highest number above it.
+    numbers = np.where(is_new, is_new.cumsum().reshape(rows.shape) - 1, 0)
+    kept_as = np.maximum.accumulate(numbers, 0)[is_token]
+    whole, kept = pack(ids, lengths), torch.from_numpy(is_new[is_token])
+    slot_tokens = torch.from_numpy(kept_as)[whole.slot_tokens]
     packed = Packed(
         whole.ids[kept], whole.positions[kept], slot_tokens, whole.token_slots[kept], whole.masks
     )
-    return packed, np.array(kept_as)
-
-
-def shared_lengths(inputs: Sequence[Sequence[int]]) -> list[int]:
-    """Count the tokens with which each input begins as the one before it does."""
-    counts = []
-    for before, ids in zip([(), *inputs], inputs, strict=False):
-        differing = (at for at, (a, b) in enumerate(zip(before, ids, strict=False)) if a != b)
-        counts.append(next(differing, min(len(before), len(ids))))
-    return counts
+    return packed, kept_as
 
 
 @dataclass(frozen=True)

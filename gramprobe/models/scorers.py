@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from math import e, log2
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +22,7 @@ from gramprobe.models.forward import (
 )
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.linear import is_plain_linear, linear
-from gramprobe.models.packing import pack_sharing_prefixes, shared_lengths
+from gramprobe.models.packing import pack_sharing_prefixes
 from gramprobe.models.tokenising import Pieces
 
 _BATCH_TOKENS = 2048
@@ -70,9 +72,14 @@ def log_likelihood_tensor(
     total = sum(len(request.positions) for request in requests)
     with progress_bar(total=total, desc="Scoring", unit="piece", wanted=progress) as bar:
         for numbers, scores in terms:
-            sums.index_add_(0, torch.tensor(numbers), scores.cpu().double())
+            sums.index_add_(0, _as_tensor(numbers), scores.cpu().double())
             bar.update(len(numbers))
     return sums
+
+
+def _as_tensor(numbers: list[int]) -> Tensor:
+    """Convert a list through NumPy, which is several times as quick at it."""
+    return torch.from_numpy(np.array(numbers, np.int64))
 
 
 # For a masked input and a position in it, the requests that ask there, each with its true token.
@@ -142,19 +149,20 @@ def _causal_terms(model: LanguageModel, requests: Sequence[Request]) -> Iterator
                 numbers += [number] * len(requests[number].positions)
                 places += [start + at - 1 for at in requests[number].positions]
             start += len(ids) - 1
-        following = torch.tensor([token for ids in batch for token in ids[1:]])
-        yield _Terms(numbers, score(network, batch, following)[places])
+        following = _as_tensor([token for ids in batch for token in ids[1:]])
+        yield _Terms(numbers, score(network, batch, following)[_as_tensor(places)])
 
 
 def _neighbours(inputs: Sequence[Ids]) -> Iterator[list[Ids]]:
     """Cut sorted inputs into batches, by the tokens that are left once prefixes are shared."""
     batch: list[Ids] = []
     tokens = slots = 0
-    for ids, shared in zip(inputs, shared_lengths(inputs), strict=True):
+    for ids in inputs:
         if batch and (tokens >= _BATCH_TOKENS or slots >= _BATCH_SLOTS):
             yield batch
             batch, tokens, slots = [], 0, 0
-        tokens, slots = tokens + len(ids) - shared * bool(batch), slots + len(ids)
+        shared = len(commonprefix([batch[-1], ids])) if batch else 0  # type: ignore[list-item]
+        tokens, slots = tokens + len(ids) - shared, slots + len(ids)
         batch.append(ids)
     if batch:
         yield batch
@@ -183,7 +191,8 @@ def _through_head(weight: Tensor, states: Tensor, rows: Tensor, tokens: Tensor) 
         columns = (tokens - first).clamp(0, logits.shape[1] - 1)
         chosen = torch.where(tokens - first == columns, logits[rows, columns], chosen)
         most = logits.detach().amax(-1, keepdim=True)
-        totals.append(most + logits.sub_(most).exp_().sum(-1, keepdim=True).log())
+        chances = logits.sub_(most).mul_(log2(e)).exp2_()  # MKL's `exp` is slow on AMD's chips.
+        totals.append(most + chances.sum(-1, keepdim=True).log())
     return chosen - torch.cat(totals, 1).logsumexp(1)[rows]
 
 

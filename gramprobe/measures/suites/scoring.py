@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from gramprobe.errors import UserError
-from gramprobe.measures.comparison import TOO_LONG, pair_rows, pair_scores
+from gramprobe.measures.comparison import TOO_LONG, Tokenised, pair_rows, pair_scores
 from gramprobe.measures.pairs import Paradigm
 from gramprobe.measures.suites.formulas import (
     Operation,
@@ -182,8 +182,9 @@ def paradigm_rows(
         )
         rows = region_rows(model, paradigm, surprisals)
     else:
-        scores = run(partial(pair_scores, model, progress=progress, within_word=within_word), items)
-        rows = pair_rows(model, items, scores, score)
+        known: Tokenised = {}
+        work = partial(pair_scores, model, progress=progress, within_word=within_word, known=known)
+        rows = pair_rows(model, items, run(work, items), score, known)
     labels = {"suite": paradigm.suite, "phenomenon": paradigm.phenomenon} if paradigm.suite else {}
     return [
         beside(

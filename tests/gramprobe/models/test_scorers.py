@@ -6,13 +6,14 @@ from hypothesis import strategies as st
 from transformers import PreTrainedTokenizerFast
 
 from gramprobe.errors import UserError
-from gramprobe.measures.comparison import pair_scores
+from gramprobe.measures.comparison import compare_pairs, pair_rows, pair_scores
 from gramprobe.measures.guesses import best_guesses
 from gramprobe.measures.likelihood import score_sentences
 from gramprobe.measures.pairs import Choice, Pair
 from gramprobe.models import scorers
 from gramprobe.models.editing import editing
 from gramprobe.models.forward import input_states, pack_for, packed_logits
+from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.loading import load_encoder, load_for_probing, load_model, untrained_like
 from gramprobe.models.packing import pack_sharing_prefixes
 from gramprobe.models.scorers import Request, log_likelihoods
@@ -164,3 +165,14 @@ def test_an_adjective_is_judged_with_the_noun_that_follows_it():
     [(good, bad)] = pair_scores(model, [pair])
     first, second = (plain_scores(model.network, p.ids).sum() for p in model.pieces(texts))
     assert good - bad == pytest.approx(first - second, abs=1e-3)
+
+
+def test_a_comparison_tokenises_each_text_once_and_gives_the_same_rows(monkeypatch):
+    model, pairs = tiny_causal(), [Pair(Choice(TEXTS[0]), Choice(bad)) for bad in TEXTS[1:]]
+    expected = pair_rows(model, pairs, pair_scores(model, pairs))
+    read, pieces = [], LanguageModel.pieces
+    monkeypatch.setattr(
+        LanguageModel, "pieces", lambda m, some: read.extend(some) or pieces(m, some)
+    )
+    assert compare_pairs(model, pairs) == expected
+    assert read == list(TEXTS)
