@@ -12,11 +12,12 @@ from pathlib import Path
 from gramprobe.cores import available_cores, threads_for
 from gramprobe.errors import UserError
 from gramprobe.launching.cluster import Cluster
+from gramprobe.launching.sharing import runs_that_fit
 from gramprobe.messages import caution
 from gramprobe.recipes.recipe import Recipe
 from gramprobe.storage.manifest import read_manifest
 
-_MOST_CPU_SLOTS = 8
+_MOST_ON_A_DEVICE = 8
 # With these, a process would take itself for a rank of the run that its parent belongs to.
 _RANK_VARIABLES = {
     *("RANK", "LOCAL_RANK", "NODE_RANK", "GROUP_RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"),
@@ -88,8 +89,9 @@ def slots(
     """Share the machine, or a cluster, equally among runs.
 
     Args:
-        devices: The GPUs to use in all; on a CPU, the runs to train at once. With none, all GPUs.
-            A run gets more than one only if this asks for more GPUs than there are runs.
+        devices: The GPUs to use in all; on a CPU, the runs to train at once. With none, all GPUs,
+            and runs of a small model share them. A run gets more than one only if this asks for
+            more GPUs than there are runs.
         runs: How many runs there are, finished or not.
         accelerator: The recipe's `trainer.accelerator`, or one card as `cuda:N`.
         cpu_slots: The runs at once on a CPU of several cores. With none, one a core, up to 8.
@@ -108,7 +110,7 @@ def slots(
     kind = accelerator_kind(accelerator)
     if kind == "cpu":
         # Small models use a core each far better than they share several.
-        usual = min(available_cores(), _MOST_CPU_SLOTS)
+        usual = min(available_cores(), _MOST_ON_A_DEVICE)
         count = min(devices or (cpu_slots if cpu_slots and usual > 1 else usual), runs)
         return [Slot(cluster.cores if cluster else threads_for(count))] * count
     cards = _cards(kind, str(accelerator).partition(":")[2], devices, recipe or Recipe())
@@ -119,8 +121,12 @@ def slots(
         raise UserError(f"`cluster.gpus` is {each}, and the study has {len(cards)} here.")
     _require_same_gpus(begun, min(each, len(cards)), f"Continue with at least {begun} GPUs.")
     count = min(len(cards) // each, runs)
-    shares = (tuple(cards[at * each : (at + 1) * each]) for at in range(count))
-    return [Slot(threads_for(count * each), kind, each, share) for share in shares]
+    shares = [tuple(cards[at * each : (at + 1) * each]) for at in range(count)]
+    if recipe and count < runs and each == 1 and not (devices or cluster):
+        fitting = min(runs_that_fit(recipe, _visible_cards().index(card)) for card in cards)
+        on_a_card = min(fitting, max(available_cores() // count, 1), _MOST_ON_A_DEVICE)
+        shares = (shares * on_a_card)[:runs]
+    return [Slot(threads_for(len(shares) * each), kind, each, share) for share in shares]
 
 
 def _cards(kind: str, index: str, devices: int | None, recipe: Recipe) -> list[str]:
