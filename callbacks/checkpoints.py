@@ -17,6 +17,8 @@ from gramprobe.models.checkpoint_files import permanent_path, read_checkpoint, r
 from gramprobe.storage.atomic import whole_file
 from gramprobe.storage.formats import FORMATS
 
+OPTIMIZER_STATES = "optimizer_states"
+
 
 class WholeCheckpointIO(CheckpointIO):
     """Lightning's access to checkpoints, through our own writer and reader."""
@@ -48,6 +50,14 @@ def save_and_drop_rolling(trainer: Trainer, path: Path) -> None:
     if trainer.is_global_zero:
         for older in set(path.parent.glob("rolling-*.ckpt")) - {path}:
             older.unlink(missing_ok=True)
+
+
+def drop_optimizer_state(path: Path) -> None:
+    """Replace a checkpoint with one that is only for measuring, and about a third as large."""
+    files = WholeCheckpointIO()
+    checkpoint = files.load_checkpoint(path)
+    if checkpoint.pop(OPTIMIZER_STATES, None):
+        files.save_checkpoint(checkpoint, path)
 
 
 class Checkpoints(StepCallback, Checkpoint):

@@ -1,15 +1,32 @@
 """The training loss and speed."""
 
 import math
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
 import torch
-from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch import Callback, LightningModule, Trainer
 
 from callbacks.run_log import record_metrics
 from callbacks.schedule import StepCallback, is_logged, is_measured
 from gramprobe.errors import Diverged
+
+
+class StepClock(Callback):
+    """Adds up the processor time of the steps alone. It must precede the measures' callbacks."""
+
+    seconds = 0.0
+    _since: float | None = None
+
+    def on_train_batch_start(self, *_: Any) -> None:  # type: ignore[override]
+        """Start the clock if it is stopped."""
+        self._since = self._since or process_time()
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:  # type: ignore[override]
+        """Stop the clock if the measures are due."""
+        if self._since and is_measured(trainer):
+            self.seconds += process_time() - self._since
+            self._since = None
 
 
 class TrainingLog(StepCallback):

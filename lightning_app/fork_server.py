@@ -72,16 +72,19 @@ def _import_for_training() -> None:
 def _serve(connection: socket.socket) -> dict[str, Any] | None:
     """Answer requests until the other side has gone. In a new child, return its order instead.
 
-    An order is answered with the new child's id, and an id with its exit status.
+    An order is answered with the new child's id, an id with its exit status, and `seconds` with the
+    processor time so far.
     """
     statuses: dict[int, int | None] = {}
     with suppress(ConnectionError), connection, connection.makefile("rwb") as line:
         for number, request in map(json.loads, line):
-            answer = None
+            answer: Any = None
             if isinstance(request, dict):
                 if not (answer := _fork()):
                     return request
                 statuses[answer] = None
+            elif request == "seconds":
+                answer = sum(os.times()[:4])
             elif request is not None:
                 answer = statuses.get(request, 128 + signal.SIGTERM)  # An earlier starter's child.
                 if answer is None and (found := os.waitpid(request, os.WNOHANG))[0]:

@@ -103,7 +103,7 @@ def write_changes(
                 banned = held_out if is_training else frozenset()
                 work = partial(_change_chunk, step, banned, undoes_rewrites, is_last)
                 chunks = _chunks(sentences, part, so_far)
-                done = in_order(work, chunks, processes if is_training else None)
+                done = in_order(work, chunks, processes if is_training else None, remembers=True)
                 schema = _FINISHED if is_last else _BETWEEN_STEPS
                 total = sentences.count * is_training
                 tallies[part].append(_write(done, into / f"{part}.arrow", schema, total))

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from gramprobe.corpus.changed import ChangedText
 
 _BLANK = sentence_key("")
+# A study looks for the same tests in each arm's text. BLiMP has 134,000.
+_REMEMBERED_TESTS = 200_000
 
 
 def among_training(text: "Sentences | ChangedText", tests: Iterable[str]) -> set[str]:
@@ -25,15 +27,18 @@ def among_training(text: "Sentences | ChangedText", tests: Iterable[str]) -> set
 
     A test that the corpus would have split counts if all its parts are there.
     """
-    known, found = _sorted_keys(text), set()
-    for test in set(tests):
-        whole = normalise(test)
-        # Which way a text is split depends on the file that it stands in.
-        for split in ([whole], split_sentences(whole, True), split_sentences(whole, False)):
-            keys = [key for key in map(sentence_key, split) if key != _BLANK]
-            if keys and _are_among(np.array(keys), known).all():
-                found.add(test)
-    return found
+    ways = [(test, keys) for test in set(tests) for keys in _ways_to_split(test)]
+    every = np.array([key for _, keys in ways for key in keys], np.int64)
+    known = set(every[_are_among(every, _sorted_keys(text))].tolist())
+    return {test for test, keys in ways if keys <= known}
+
+
+@lru_cache(_REMEMBERED_TESTS)
+def _ways_to_split(test: str) -> tuple[frozenset[int], ...]:
+    """Give the keys of a text's sentences, for each way in which some file would split it."""
+    whole = normalise(test)
+    splits = {(whole,), *(tuple(split_sentences(whole, cyrillic)) for cyrillic in (True, False))}
+    return tuple(filter(None, (frozenset(map(sentence_key, split)) - {_BLANK} for split in splits)))
 
 
 @lru_cache(4096)

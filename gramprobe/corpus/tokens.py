@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 
 from gramprobe.cores import processes_for
 from gramprobe.corpus.arrow_files import stored_columns
+from gramprobe.corpus.by_words import ByWords, stops_at_spaces
 from gramprobe.corpus.changed import ChangedText
 from gramprobe.corpus.lockstep import Places
 from gramprobe.corpus.parallel import in_order
@@ -85,6 +86,9 @@ class TokenFolder:
 
 def encode(texts: list[str], tokenizer_json: str, max_length: int) -> tuple[Tokens, int]:
     """Tokenise sentences, and count those that were cut to `max_length`."""
+    if by_words := _by_words(tokenizer_json, max_length):
+        ids, starts_word, lengths, cut = by_words.encode(texts)
+        return Tokens(ids, starts_word, np.cumsum([0, *lengths], dtype=np.int64)), cut
     encodings = _tokenizer(tokenizer_json, max_length).encode_batch(texts)
     words = np.array([-1 if w is None else w for each in encodings for w in each.word_ids])
     tokens = Tokens(
@@ -112,7 +116,7 @@ def prepare_tokens(
         chunks = stored_columns(text.training, _CHUNK_SENTENCES)
         needed = ({key: c[key] for key in ("text", "ids") if key in c} for c in chunks)
         work = partial(_encode_chunk, tokenizer_json, max_length)
-        encoded = in_order(work, needed, processes_for(total, workers))
+        encoded = in_order(work, needed, processes_for(total, workers), remembers=True)
         vocab_size = _tokenizer(tokenizer_json, max_length).get_vocab_size()
         facts = _join(encoded, total, vocab_size, folder)
         if isinstance(text, ChangedText):
@@ -155,6 +159,14 @@ def _tokenizer(tokenizer_json: str, max_length: int) -> Tokenizer:
     tokenizer.enable_truncation(max_length)
     tokenizer.encode_special_tokens = True  # "[SEP]" in a corpus is text.
     return tokenizer
+
+
+@lru_cache(1)
+def _by_words(tokenizer_json: str, max_length: int) -> ByWords | None:
+    """Give the quicker way to a tokenizer's ids, if it has one."""
+    tokenizer = _tokenizer(tokenizer_json, max_length)
+    is_framed = 0 < tokenizer.num_special_tokens_to_add(False) < max_length
+    return ByWords(tokenizer) if is_framed and stops_at_spaces(tokenizer_json) else None
 
 
 def _join(

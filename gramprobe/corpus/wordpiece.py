@@ -10,6 +10,7 @@ from tokenizers.models import WordPiece
 from tokenizers.trainers import WordPieceTrainer
 from transformers import PreTrainedTokenizerFast
 
+from gramprobe.corpus.by_words import ANY_ACUTE, STRESS_MARK
 from gramprobe.corpus.reserved import reserve
 from gramprobe.corpus.sentences import Sentences
 from gramprobe.errors import UserError
@@ -37,8 +38,6 @@ _UNKNOWN_CAUTIONED, _UNKNOWN_REFUSED = 0.01, 0.1
 _COVERAGE = "coverage.json"
 # WordPiece gives up on a word of over 100 characters, which in Thai is an ordinary phrase.
 _SHORT_ENOUGH = r".{1,100}(?!\p{M})"
-# On a Cyrillic letter an acute accent marks stress. Elsewhere it spells the word.
-_STRESS_MARK, _ANY_ACUTE = "(?<=[\u0400-\u04ff])\u0301+", "\u0301"
 _IN_WORDS = re.compile(rf"[^\W_]|[{MARKS}]")
 
 
@@ -55,7 +54,7 @@ def train_wordpiece(
         announce(f"Training a WordPiece vocabulary of {vocab_size:,}")
         quirks = quirks_of(sentences.reading)
         russian = quirks.all_russian or _suits_russian_alphabet(_sample(sentences))
-        dropped = _ANY_ACUTE if quirks.drops_every_acute else _STRESS_MARK
+        dropped = ANY_ACUTE if quirks.drops_every_acute else STRESS_MARK
         tokenizer = _blank(None, lowercase, russian, dropped)
         counts = _character_counts(tokenizer, sentences)
         usual = [each for each, _ in counts.most_common(min(_USUAL_CHARACTERS, vocab_size // 4))]

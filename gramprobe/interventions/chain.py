@@ -79,14 +79,16 @@ class Chain:
     def cache_key(self) -> list[Any]:
         """Give all that the changed text rests on, but for the corpus and the tokenizer.
 
-        A user's code may rest on anything, so its key lasts only as long as the command.
+        A user's code may rest on anything, so its key lasts only as long as the command. Steps
+        that draw nothing give all seeds one text.
         """
         # `pformat` sorts the keys, as a run's config does.
         steps = [
             [pformat(step.spec), step.user_path or step.says("identity")] for step in self.steps
         ]
         command = self.has_users_code and (current_command() or self._own_id)
-        return [self.setting.seed, steps, command]
+        is_seedless = all(s.says("is_seedless") and s.rate == 1 for s in self.steps)
+        return [None if is_seedless and not command else self.setting.seed, steps, command]
 
     def _require_workable(self) -> None:
         """Refuse a step that wouldn't get what it reads."""

@@ -76,6 +76,21 @@ def _visible_cards() -> list[str]:
     return given.replace(" ", "").split(",")[:present] if given else list(map(str, range(present)))
 
 
+def even_count(runs: int) -> int | None:
+    """Give the number of runs at once at which they end soonest on a CPU of few cores.
+
+    Three runs end sooner together on two cores than two and then one do.
+    """
+    if (cores := available_cores()) > _MOST_ON_A_DEVICE:
+        return None
+
+    def core_time(count: int) -> int:
+        """Count the work, with the cores that the last round leaves idle."""
+        return runs + (max(cores - runs % count, 0) if runs % count else 0)
+
+    return min(range(cores, cores + cores // 2 + 1), key=core_time)
+
+
 def slots(
     devices: int | None,
     runs: int,

@@ -53,6 +53,11 @@ def fork(arguments: Sequence[str], environment: Mapping[str, str], log: Path) ->
     return _shared().start(arguments, environment, log)
 
 
+def forked_seconds() -> float:
+    """Give the processor time of the starter and its ended children, without waiting for its imports."""
+    return _shared().seconds() if CAN_FORK else 0.0
+
+
 def _shared() -> "_Starter":
     """Give the starter whose imports are those that a new process would make."""
     return _starter_for(os.getpid(), *map(os.environ.get, _READ_ON_IMPORT))
@@ -110,6 +115,10 @@ class _Starter:
         """Give a child's exit status as `Popen` would, or None while it runs."""
         return self._ask(pid, otherwise=128 + signal.SIGTERM)
 
+    def seconds(self) -> float:
+        """Give its processor time with that of its ended children, or 0 before its first answer."""
+        return float(self._ask("seconds", otherwise=0)) if self._has_answered else 0.0
+
     def close(self) -> None:
         """End the starter. Past its imports, it has a moment to remove their temporary files."""
         if self._process:
@@ -120,6 +129,7 @@ class _Starter:
             self._process.kill()
             self._process.wait()
             self._said.close()
+            self._has_answered = False
 
     def _ask(self, request: Any, otherwise: Any = None) -> Any:
         """Give the starter's answer, or `otherwise` if the starter has died."""

@@ -4,11 +4,13 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from gramprobe.errors import UserError
+from gramprobe.launching.forking import in_forks
 from gramprobe.measures.measure import Measure, scale_of, take
 from gramprobe.measures.specs import fingerprint
 from gramprobe.measures.summaries import by_task, difference_row, left_out, summary_rows
@@ -58,15 +60,16 @@ class Analysis:
         return is_known and is_current(study.out / self.name, self.inputs())
 
 
-def analyses_of(study: Study) -> list[Analysis]:
-    """List the stages that the study's keys ask for."""
+def analyses_of(study: Study, cores: int = 1) -> list[Analysis]:
+    """List the stages that the study's keys ask for. So many `cores` may take the measures."""
     data, experiment = study.good.data, study.experiment
     siblings = [run for run in study.runs if run.arm in study.arms[:SIBLINGS]]
     tests = [treebank_and_forms(study), str(data.target)]
     measures = list(map(fingerprint, experiment.measures))  # None for a user's own.
-    found = [
-        Analysis(SCORES, study.runs, None if None in measures else [measures, tests], score_runs)
-    ]
+    if None in measures:  # It may keep state, and the files that it reads must be seen.
+        found = [Analysis(SCORES, study.runs, None, score_runs)]
+    else:
+        found = [Analysis(SCORES, study.runs, [measures, tests], partial(score_runs, cores=cores))]
     probed = [tests, experiment.category]
     if experiment.probes:
         found.append(Analysis(NEURONS, siblings, probed, _analyse_neurons))
@@ -83,9 +86,9 @@ def treebank_and_forms(study: Study) -> list[list[str]]:
     return [*(map(list, data.agreement_treebank.hashes) if data.treebank else []), *forms]
 
 
-def analyse(study: Study, device: str) -> list[Path]:
+def analyse(study: Study, device: str, cores: int) -> list[Path]:
     """Run each stage that isn't done, remove those no longer asked for, and list their folders."""
-    analyses = {analysis.name: analysis for analysis in analyses_of(study)}
+    analyses = {analysis.name: analysis for analysis in analyses_of(study, cores)}
     for name in {NEURONS, CAUSAL, PROBES, "dose"} - analyses.keys():
         if (study.out / name / "inputs.json").exists():
             shutil.rmtree(study.out / name)
@@ -134,20 +137,27 @@ def _run_causal_tests(study: Study, folder: Path, device: str) -> None:
         _store(folder, [], [])
 
 
-def score_runs(study: Study, folder: Path, device: str) -> None:
+def score_runs(study: Study, folder: Path, device: str, cores: int = 1) -> None:
     """Take each measure of each run, and compare the arms item by item."""
     from gramprobe.models.loading import load_model
 
+    def measured(run: Run) -> list[list[Row]]:
+        """Give a run's items by each measure."""
+        announce(f"Scoring {run.name}")
+        model = first if run is study.good else load_model(run.folder, device)
+        materials = replace(study.good.data.materials, own_held_out=run.data.materials.own_held_out)
+        return [take(measure, model, materials) for measure in measures]
+
+    # What is read and imported here, no fork has to.
+    first, measures = load_model(study.good.folder, device), study.measures
     items: list[Row] = []
     owners: dict[str, Measure] = {}
     taken: dict[str, dict[str, list[list[Row]]]] = defaultdict(lambda: defaultdict(list))
-    for run in study.runs:
-        announce(f"Scoring {run.name}")
-        model = load_model(run.folder, device)
-        materials = replace(study.good.data.materials, own_held_out=run.data.materials.own_held_out)
+    done = in_forks(measured, study.runs, cores if device == "cpu" else 1)
+    for run, by_measure in zip(study.runs, done, strict=True):
         place = {"model": run.arm.name, "step": run.steps, "seed": run.seed}
-        for measure in study.measures:
-            for task, own in by_task(take(measure, model, materials)).items():
+        for measure, own_items in zip(measures, by_measure, strict=True):
+            for task, own in by_task(own_items).items():
                 if owners.setdefault(task, measure) is not measure:
                     raise UserError(f"Two measures give a task named {task}. Rename one.")
                 taken[task][run.arm.name].append(own)

@@ -58,7 +58,7 @@ def announce_plan(study: Study, slots: Sequence[Slot]) -> list[float]:
         ),
     }
     count = f"{len(waiting)} of the {len(runs)}" if 0 < len(waiting) < len(runs) else len(runs)
-    cards = sum(slot.devices for slot in slots)
+    cards = len({card for s in slots for card in s.cards}) or sum(s.devices for s in slots)
     means = (
         f"{cores} core{'s' * (cores > 1)}" if device == "cpu" else f"{cards} GPU{'s' * (cards > 1)}"
     )

@@ -6,8 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gramprobe.cores import available_cores
+from gramprobe.corpus.parallel import keeping_workers
 from gramprobe.launching.launcher import launch
-from gramprobe.launching.slots import Slot, accelerator_kind, slots
+from gramprobe.launching.slots import Slot, accelerator_kind, even_count, slots
 from gramprobe.messages import announce, caution
 from gramprobe.reporting.page import write_report
 from gramprobe.reporting.verdict import verdict
@@ -24,7 +26,6 @@ from gramprobe.studies.analyses import (
     NEURONS,
     PROBES,
     SCORES,
-    SIBLINGS,
     analyse,
     score_runs,
 )
@@ -36,6 +37,7 @@ from gramprobe.studies.pilot import PILOT, learnt_tasks, pilot_sentences
 from gramprobe.studies.plan import announce_plan, duration
 from gramprobe.studies.record import write_record
 from gramprobe.studies.stages import has_inputs, is_current, mark_current, stage
+from gramprobe.studies.times import Stopwatch, record_time
 
 _WRITTEN = [MANIFEST, *TABLES, *PAGE, SCORES, NEURONS, CAUSAL, PROBES, PILOT]
 _WRITTEN += ["configs", "logs", "jobs", "analysis"]
@@ -46,6 +48,7 @@ def run_study(
     experiment: Experiment, out: Path, devices: int | None, plan: bool = False, pilot: bool = False
 ) -> Result:
     """Check the whole study and show its plan. Then do what is left to do, or only the pilot."""
+    watch = Stopwatch()
     require_own(out, _WRITTEN)
     study = design(experiment, out)
     require_own(out, names := [*_WRITTEN, *(f"seed-{seed}" for seed in study.seeds)])
@@ -57,18 +60,21 @@ def run_study(
     if experiment.cluster and not all(run.finished for run in study.runs):
         experiment.cluster.require_scheduler()
     with sole_writer(out, names):
+        watch.record(out, "plan")
         if pilot:
             return _pilot(study, shares)
-        with stage(out, "prepare"):
+        with stage(out, "prepare"), keeping_workers():
             study = prepared(study)
             caution_about_leaks(study)
             for note in arm_notes(study):
                 caution(note)
         _begin(study)  # Only now, so that a command which is refused leaves the study as it was.
         _train(study, shares, f"then {duration(sum(seconds[2:]))} of analysis")
-        stages = analyse(study, _device(study))
+        stages = analyse(study, _device(study), min(len(shares), available_cores()))
+        with stage(out, "verdict"):
+            results = gather(study, stages)
         with stage(out, "report"):
-            _report(study, results := gather(study, stages))
+            _report(study, results)
             write_record(
                 out, experiment.settled, _extent(study), [run.folder for run in study.runs]
             )
@@ -90,8 +96,7 @@ def _slots(study: Study, devices: int | None) -> list[Slot]:
         devices,
         len(folders),
         config.get("trainer.accelerator"),
-        # Three runs end sooner together on two cores than two and then one do.
-        cpu_slots=SIBLINGS if len(folders) == SIBLINGS else None,
+        cpu_slots=even_count(sum(not run.finished for run in study.runs)),
         folders=folders,
         cluster=study.experiment.cluster,
         recipe=config,
@@ -145,10 +150,15 @@ def _train(study: Study, shares: Sequence[Slot], afterwards: str | None) -> None
     if not (waiting := [run for run in study.runs if not run.finished]):
         return
     announce(f"[train] {', '.join(run.name for run in waiting)}; logs in {study.out / 'logs'}")
-    jobs, cluster = [run.job(study.out) for run in waiting], study.experiment.cluster
+    jobs = [run.job(study.out) for run in waiting]
+    jobs = [replace(job, arguments=[*job.arguments, "--slim"]) for job in jobs]
+    cluster, watch = study.experiment.cluster, Stopwatch()
     launch(jobs, shares, cluster, cluster_folder=study.out / "jobs", afterwards=afterwards)
     for run in waiting:
         run.require_trained()
+    watch.record(study.out, "train")
+    steps = sum(run.manifest.get("processor_seconds_of_steps", 0) for run in waiting)
+    record_time(study.out, "train/steps", None, steps)
 
 
 def _report(study: Study, results: Results) -> None:

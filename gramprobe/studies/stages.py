@@ -5,7 +5,6 @@ import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
-from time import monotonic
 from typing import Any, TextIO
 
 from gramprobe.errors import UserError, can_be_mended, explained
@@ -14,6 +13,7 @@ from gramprobe.storage.atomic import write_json
 from gramprobe.storage.formats import read_json
 from gramprobe.storage.seals import altered, is_sealed, seal
 from gramprobe.storage.tables import ITEMS
+from gramprobe.studies.times import Stopwatch
 
 _STAMP = "inputs.json"
 _TABLES = ("results.csv", ITEMS)
@@ -21,8 +21,8 @@ _TABLES = ("results.csv", ITEMS)
 
 @contextmanager
 def stage(out: Path, name: str) -> Iterator[None]:
-    """Run the block as a stage: log what it says, and name it if it fails."""
-    log, started = out / "logs" / f"{name}.log", monotonic()
+    """Run the block as a stage: log what it says and its time, and name it if it fails."""
+    log, watch = out / "logs" / f"{name}.log", Stopwatch()
     log.parent.mkdir(exist_ok=True)
     announce(f"[{name}]")
     with log.open("a", encoding="utf-8") as file, redirect_stderr(_Both(sys.stderr, file)):  # type: ignore[type-var]
@@ -35,7 +35,7 @@ def stage(out: Path, name: str) -> Iterator[None]:
                 raise UserError(f"The stage {name} failed: {explained(error)}\n{where}") from None
             error.add_note(f"The stage {name} failed. {where}")
             raise
-        print(f"Finished in {monotonic() - started:.0f} s.", file=file)
+    watch.record(out, name)
 
 
 def has_inputs(folder: Path, inputs: Any) -> bool:

@@ -42,7 +42,7 @@ def run(command: str, arguments: list[str]) -> dict[str, Any]:
         from lightning_app.training.run import execute, is_first_rank
 
         only_checks = options.check or options.describe
-        folder = execute(cli, check=only_checks)
+        folder = execute(cli, check=only_checks, slim=options.slim)
         if not is_first_rank():
             return {}
         result = _checked(cli, options.describe) if only_checks else run_details(folder)
@@ -70,7 +70,7 @@ class _Parser(CommandParser):
         """Make the parser. Its mistakes are raised, since a launcher may be waiting to hear them."""
         described = summary(getattr(gramprobe, command))
         super().__init__(command, fit, description=described, epilog=_KEYS_HELP)
-        for name in ("--check", "--describe", "--whole-config"):
+        for name in ("--check", "--describe", "--whole-config", "--slim"):
             self.add_argument(name, action="store_true", help=SUPPRESS)
 
     def add_argument(self, *names: str, **settings: Any) -> Any:

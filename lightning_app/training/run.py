@@ -6,17 +6,18 @@ import zipfile
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
-from time import monotonic
+from time import monotonic, thread_time
 from typing import Any
 
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities import rank_zero_only
 
-from callbacks.checkpoints import Export
+from callbacks.checkpoints import OPTIMIZER_STATES, Export, drop_optimizer_state
 from callbacks.checks import LossCheck, StartChecks, require_no_worse
 from callbacks.measure import Measure
 from callbacks.run_log import RunLog
 from callbacks.stop_signals import obey_late_signals
+from callbacks.training_log import StepClock
 from gramprobe.errors import Diverged, UserError
 from gramprobe.launching.early_checks import last_checkpoint
 from gramprobe.messages import announce
@@ -46,15 +47,15 @@ _WRITTEN = (*_LOGS, MANIFEST, SEALS, "config.yaml", "checkpoints", "model", "his
 
 
 def last_whole_checkpoint(run: Path) -> tuple[int, Path] | tuple[None, None]:
-    """Give the step and file of the last undamaged checkpoint after step 0, if there is one.
+    """Give the step and file of the last checkpoint after step 0 that can be resumed, if any.
 
     A damaged one is written again when its step comes.
     """
     for step, file in reversed(checkpoints_in(run, rolling=True).items()):
-        if step and _is_whole(file):
-            return step, file
-        if step:
+        if step and not _is_whole(file):
             announce(f"{file} is damaged, so the run continues from before it.")
+        elif step and OPTIMIZER_STATES in read_checkpoint(file):
+            return step, file
     return None, None
 
 
@@ -79,10 +80,11 @@ def is_first_rank() -> bool:
     return bool(rank_zero_only.rank == 0)  # type: ignore[attr-defined]
 
 
-def execute(cli: RunCLI, check: bool = False) -> Path:
+def execute(cli: RunCLI, check: bool = False, slim: bool = False) -> Path:
     """Run the subcommand, and return the folder that holds its results.
 
-    With `check`, only refuse a folder that holds another run.
+    With `check`, only refuse a folder that holds another run. A run that begins as `slim` keeps
+    the optimizer's state only in its last checkpoint, once it is finished.
     """
     # A wrong folder is refused before the slow part.
     require_own(cli.folder, _WRITTEN if cli.subcommand == "fit" else ())
@@ -99,7 +101,7 @@ def execute(cli: RunCLI, check: bool = False) -> Path:
                 return _evaluate(cli, identity)
             _prepare_measures(cli)
             with _lock(cli.folder, _WRITTEN):
-                _fit(cli, identity)
+                _fit(cli, identity, slim)
     except MisconfigurationException as error:
         raise UserError(str(error)) from None
     finally:
@@ -144,7 +146,7 @@ def _prepare_measures(cli: RunCLI) -> None:
             callback.prepare_for(cli.datamodule)
 
 
-def _fit(cli: RunCLI, identity: dict[str, Any]) -> None:
+def _fit(cli: RunCLI, identity: dict[str, Any], slim: bool) -> None:
     """Train from the last whole checkpoint, unless the run is finished."""
     folder, given = cli.folder, cli.options.ckpt_path
     saved, stored = checkpoints_in(folder, rolling=True), read_manifest(folder, "run")
@@ -165,27 +167,54 @@ def _fit(cli: RunCLI, identity: dict[str, Any]) -> None:
             if not (lost_model and saved):
                 announce(f"{folder} is finished already.")
                 return
-        start = start or stored.get("started_from")
+        start, slim = start or stored.get("started_from"), stored.get("slim", False)
     rank_zero_only(remove_unfinished_files)(folder)
     step, checkpoint = last_whole_checkpoint(folder)
     if given:
         checkpoint = Path(given)
-        step = read_checkpoint(checkpoint)["global_step"]
+        step = _step_to_resume(checkpoint)
     if checkpoint:
         rank_zero_only(announce)(f"Continuing from {checkpoint}")
     manifest = {"kind": "run", "format": FORMATS["run"], "name": cli.options.name, **identity}
-    manifest |= {"started_from": start}
+    manifest |= {"started_from": start, "slim": slim}
     manifest |= {"versions": package_versions(), "finished": False}
     rank_zero_only(write_text)(folder / "config.yaml", cli.resolved)
     rank_zero_only(write_json)(folder / MANIFEST, manifest)
-    started = monotonic()
+    # On a CPU this thread works throughout, and its own time leaves out the waits for a busy core.
+    clock = thread_time if cli.device.type == "cpu" else monotonic
+    started = clock()
     _call_trainer(cli, folder, identity, checkpoint, resumed_at=step)
-    if steps := cli.trainer.global_step - (step or 0):  # For a study's plan.
-        manifest["seconds_a_step"] = round((monotonic() - started) / steps, 4)
+    manifest |= _times(cli, step or 0, clock() - started)
     # `max_time` and the like end a run early; the same command then continues it.
     if cli.trainer.global_step >= cli.options.trainer.max_steps and is_first_rank():
+        earlier = list(checkpoints_in(folder).values())[1:-1] if slim else []
+        for file in filter(_is_whole, earlier):  # Writing a damaged one anew would hide its damage.
+            drop_optimizer_state(file)
         _seal_logs(folder)
         write_json(folder / MANIFEST, manifest | {"finished": True})
+
+
+def _step_to_resume(path: Path) -> int:
+    """Give a checkpoint's step, and refuse one from which training would not go on as it did."""
+    checkpoint = read_checkpoint(path)
+    if OPTIMIZER_STATES not in checkpoint:
+        raise UserError(
+            f"{path} has no optimizer state, so training can't go on from it. A study's runs keep "
+            "that only in their first and last checkpoints. Give one of those, or begin a new run "
+            "from these weights with --pretrained."
+        )
+    return int(checkpoint["global_step"])
+
+
+def _times(cli: RunCLI, first: int, seconds: float) -> dict[str, float]:
+    """Give what the steps since the `first` took, for a study's plan and its record of times."""
+    steps, times = cli.trainer.global_step - first, {}
+    if steps > first:  # The costs of starting and ending would swamp a run's last few steps.
+        times["seconds_a_step"] = round(seconds / steps, 4)
+    for callback in cli.trainer.callbacks:  # type: ignore[attr-defined]
+        if isinstance(callback, StepClock):
+            times["processor_seconds_of_steps"] = round(callback.seconds, 2)
+    return times
 
 
 def _outside_start(cli: RunCLI) -> str | None:
@@ -228,7 +257,7 @@ def _call_trainer(
     loggers: list[Any] = [RunLog(folder, name, resumed_at)]
     checks: list[Any] = [StartChecks(value_hash(identity))]
     if hasattr(cli.datamodule, "materials"):  # It trains a language model.
-        checks.append(LossCheck())
+        checks += [StepClock(), LossCheck()]
     with ExitStack() as stack:
         if tracking.mode != "disabled":
             config = {key: identity.get(key) for key in ("settings", "seeds", "synthetic")}

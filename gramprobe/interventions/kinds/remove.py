@@ -68,6 +68,7 @@ class Remove:
         self._way, self._given = given[0], ways[given[0]]
         self._sought: Any = None if regex is None else Expression(text("regex", regex), "regex")
         self.needs_annotation = False
+        self.is_seedless = ranked is None  # The seed breaks a ranking's ties.
 
     def prepare(self, setting: Setting) -> None:
         """Read the words, find the ranking, or check the patterns."""

@@ -48,6 +48,7 @@ class Reorder:
         self._how = how if how in _WORDING else "deterministic" if window else "free"
         self._unit = one_of("unit", unit, ["words", "tokens"])
         self.needs_tokenizer = unit == "tokens"
+        self.is_seedless = self._how in ("reverse", "even-odd")
 
     @property
     def description(self) -> str:

@@ -32,7 +32,7 @@ class Replace:
     """
 
     path_arguments = ("words",)
-    writes_new_text = True
+    writes_new_text = is_seedless = True
 
     def __init__(
         self,

@@ -1,0 +1,58 @@
+"""Tokenise each distinct word of a corpus once, where no token can depend on another word."""
+
+import json
+from array import array
+from itertools import chain
+
+import numpy as np
+from tokenizers import Tokenizer
+
+# On a Cyrillic letter an acute accent marks stress. Elsewhere it spells the word.
+STRESS_MARK, ANY_ACUTE = "(?<=[\u0400-\u04ff])\u0301+", "\u0301"
+_REMEMBERED_WORDS = 400_000
+
+
+def stops_at_spaces(definition: str) -> bool:
+    """Tell whether a tokenizer is WordPiece as BERT has it, in which nothing reaches over a space."""
+    parts = json.loads(definition)
+    normaliser, splitter = parts["normalizer"] or {}, parts["pre_tokenizer"] or {}
+    return (
+        parts["model"].get("continuing_subword_prefix") == "##"
+        and parts["model"]["type"] == "WordPiece"
+        and all(token["special"] for token in parts["added_tokens"])
+        and splitter.get("pretokenizers", [splitter])[:1] == [{"type": "BertPreTokenizer"}]
+        and all(step["type"] == "Split" for step in splitter.get("pretokenizers", [])[1:])
+        and all(
+            step.get("type") in ("NFC", "BertNormalizer")
+            or step.get("pattern") in ({"Regex": STRESS_MARK}, {"Regex": ANY_ACUTE})
+            for step in normaliser.get("normalizers", [normaliser])
+        )
+    )
+
+
+class ByWords:
+    """Gives what such a tokenizer gives, if it cuts long texts and puts a token around each."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer, self._known = tokenizer, dict[str, bytes]()
+        framed = tokenizer.encode("a")
+        self._opening = array("i", framed.ids[: framed.special_tokens_mask.index(0)]).tobytes()
+        self._closing = array("i", tokenizer.encode("").ids).tobytes()[len(self._opening) :]
+        self._room = 4 * tokenizer.truncation["max_length"] - len(self._opening + self._closing)
+        vocabulary = tokenizer.get_vocab()
+        self._starts_word = np.ones(max(vocabulary.values()) + 1, bool)
+        self._starts_word[[n for piece, n in vocabulary.items() if piece.startswith("##")]] = False
+
+    def encode(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, list[int], int]:
+        """Give all the ids, whether each starts a word, the texts' lengths, and how many were cut."""
+        known, sentences = self._known, [text.split(" ") for text in texts]
+        if len(known) > _REMEMBERED_WORDS:
+            known.clear()
+        new = list(set(chain.from_iterable(sentences)).difference(known))
+        encodings = self._tokenizer.encode_batch(new, add_special_tokens=False)
+        known.update(zip(new, (array("i", each.ids).tobytes() for each in encodings), strict=True))
+        whole = [b"".join(map(known.__getitem__, words)) for words in sentences]
+        framed = [self._opening + each[: self._room] + self._closing for each in whole]
+        ids = np.frombuffer(b"".join(framed), np.int32)
+        cut = sum(len(each) > self._room for each in whole)
+        return ids, self._starts_word[ids], [len(each) // 4 for each in framed], cut
