@@ -1,5 +1,6 @@
 """Work through a corpus in several processes, in order and in flat memory."""
 
+import gc
 import os
 import signal
 from collections import deque
@@ -80,6 +81,7 @@ def _ignore_interrupts() -> None:
 def _start_worker(start: Callable[[], None] | None) -> None:
     """Tie a worker to its parent's life, and to one thread."""
     end_with_parent()
+    gc.freeze()  # Or the collector would go through all that the parent has imported.
     os.environ["TOKENIZERS_PARALLELISM"] = "false"  # Its threads don't survive a fork.
     if start:
         start()

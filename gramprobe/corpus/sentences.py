@@ -125,7 +125,9 @@ def prepare_sentences(
     was_cached = is_cached("sentences", key)
     prepared = Sentences(cached_folder("sentences", key, build))
     if russian and not annotated:  # A run that takes any language may have filled the cache.
-        _require_russian(prepared.sample(_CENSUS_LINES), sources)
+        sample = prepared.sample(_CENSUS_LINES)
+        # The entry is made only if the check passes, and then spares every run from repeating it.
+        cached_folder("russian", prepared.folder.name, lambda _: _require_russian(sample, sources))
     for doubt in prepared.doubts if was_cached else ():
         caution(doubt)
     return prepared

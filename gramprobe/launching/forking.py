@@ -1,5 +1,6 @@
 """Share work on models among copies of this process, which inherit all that it has prepared."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -57,6 +58,7 @@ def _answer(work: Callable[[Item], Done], items: Sequence[Item], line: Connectio
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops its forks.
     end_with_parent()
+    gc.freeze()  # Or the collector would copy every page.
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
     torch.set_num_threads(1)
     for item in items:

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from gramprobe.launching.cluster import Cluster
@@ -45,15 +46,17 @@ def launch(
     from tqdm import tqdm
 
     answers: dict[int, dict[str, Any]] = {}
-    by_steps = all(job.steps for job in jobs)
+    by_steps, shown_at = all(job.steps for job in jobs), monotonic()
 
     def progress() -> int:
         """Count the steps that the jobs have logged, or else the jobs that have ended."""
         return sum(min(job.logged_step(), job.steps) for job in jobs) if by_steps else len(answers)
 
     def show_progress() -> None:
-        """Move the bar."""
-        if not bar.disable:
+        """Move the bar. The logs are read only as often as it can be drawn."""
+        nonlocal shown_at
+        if not bar.disable and (monotonic() - shown_at > 1 or len(answers) == len(jobs)):
+            shown_at = monotonic()
             bar.update(max(progress() - bar.n, 0))
 
     bar = tqdm(

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from time import sleep
+from time import monotonic, sleep
 from typing import TextIO
 
 from gramprobe.launching.job import OUTCOME, PROGRAM, Job, Outcome
@@ -13,7 +13,7 @@ from gramprobe.launching.slots import Slot
 from gramprobe.launching.starter import CAN_FORK, child_environment, fork
 from gramprobe.lifetime import ECHOED, Child, Children, stopping_children
 
-_POLL_SECONDS = 0.03
+_POLL_SECONDS, _SLOWEST_POLL_SECONDS = 0.03, 0.3
 
 
 def run_here(
@@ -31,8 +31,9 @@ def run_here(
                 (at, job), slot = waiting.pop(0), free.pop(0)
                 started = _Started(job, Path(scratch) / str(at))
                 started.start(children, slot, slot.accelerator == "cpu")
-                running[at] = started, slot
-            sleep(_POLL_SECONDS)
+                running[at], since = (started, slot), monotonic()
+            # A long job is asked less often, since each question costs two processes some time.
+            sleep(min(max((monotonic() - since) / 100, _POLL_SECONDS), _SLOWEST_POLL_SECONDS))
             show_progress()
             for at, (started, slot) in list(running.items()):
                 if started.process.poll() is not None:

@@ -79,8 +79,8 @@ def bundle(
 
     Example:
         >>> arms = {"backwards": {"reorder": {"how": "reverse"}}}
-        >>> small = {"model.layers": 1, "data.held_out": 40, "wandb.mode": "disabled"}
-        >>> done = gp.study({"arms": arms}, out="backwards", steps=1, config=small)
+        >>> text = [f"The {n} cats sleep." for n in range(30)]
+        >>> done = gp.study({"arms": arms}, corpus=text, steps=1, seeds=1, out="backwards")
         >>> gp.bundle(done, out="backwards.zip").details["command"]
         'gramprobe study experiment.yaml --out again'
     """

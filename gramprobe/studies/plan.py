@@ -7,6 +7,7 @@ from time import perf_counter
 from gramprobe.cores import available_cores
 from gramprobe.corpus.sources import FileSource
 from gramprobe.launching.slots import Slot
+from gramprobe.measures.pair_tests import PairTest
 from gramprobe.messages import announce
 from gramprobe.models.checkpoint_files import checkpoints_in
 from gramprobe.studies.analyses import CAUSAL, NEURONS, PROBES, SCORES, analyses_of
@@ -16,13 +17,15 @@ from gramprobe.studies.design import Study
 _TOKENS_IN_A_SENTENCE = {True: 8, False: 21}
 _SHARE_OF_PEAK = 0.5
 _STEP_OVERHEAD_SECONDS = 0.015
-_PREPARED_BYTES_A_SECOND = 400_000
+_RUN_OVERHEAD_SECONDS = 2
+_SCORING_OVERHEAD_SECONDS = 0.0001
+_PREPARED_BYTES_A_SECOND = 600_000
 _COMPRESSION = 5
 _PASSES_FOR_AN_ARM, _PASSES_TO_ANNOTATE = 0.3, 8
 _PROBE_SECONDS_A_SENTENCE = 0.004
 _CAUSAL_SENTENCES = 400_000  # Some 5,000 masked inputs, under 25 interventions in 3 models.
 _CAUSAL_SECONDS = 20
-_REPORT_SECONDS = 30
+_REPORT_SECONDS = 10
 
 
 def announce_plan(study: Study, slots: Sequence[Slot]) -> list[float]:
@@ -44,7 +47,10 @@ def announce_plan(study: Study, slots: Sequence[Slot]) -> list[float]:
     waiting = [run for run in runs if not run.finished]
     steps = sum(r.steps - max(checkpoints_in(r.folder, rolling=True), default=0) for r in waiting)
     probing = sum(len(t.examples) for t in tasks) * (5 * body / rate + _PROBE_SECONDS_A_SENTENCE)
-    scoring = (data.held_out + 1000) * copies * body / rate
+    # Asking for the measures also refuses a faulty test before the plan is shown.
+    pairs = sum(len(each.pairs) for each in study.measures if isinstance(each, PairTest))
+    read = data.held_out * copies + 2 * pairs
+    scoring = read * ((body + head) / rate + _SCORING_OVERHEAD_SECONDS / cores)
     analyses = {
         SCORES: ("take the measures", len(runs) * scoring),
         NEURONS: (
@@ -68,12 +74,12 @@ def announce_plan(study: Study, slots: Sequence[Slot]) -> list[float]:
     training = max(steps, 1) * step if device == "cpu" and not cluster else None
     if timed := list(filter(None, (run.manifest.get("seconds_a_step") for run in runs))):
         at_once = min(len(slots), cores if device == "cpu" and not cluster else len(slots))
-        training = max(steps, 1) * median(timed) / max(min(at_once, len(waiting)), 1)
+        work = max(steps, 1) * median(timed) + _RUN_OVERHEAD_SECONDS * len(waiting)
+        training = work / max(min(at_once, len(waiting)), 1)
     stages: dict[str, float | None] = {
         f"prepare the {'synthetic ' * data.synthetic}corpus": _preparation_seconds(study),
         f"train {count} runs of {study.good.steps:,} steps, {where}": training if waiting else 0,
     }
-    _ = study.measures  # A faulty test is refused before the plan is shown.
     for analysis in analyses_of(study):
         what, seconds = analyses[analysis.name]
         stages[what] = 0 if analysis.is_done(study) else seconds
@@ -95,14 +101,15 @@ def _preparation_seconds(study: Study) -> float:
     """Estimate the time to prepare the corpus for the runs that haven't begun, from its size."""
     if not (new := [run.data for run in study.runs if not run.manifest]):
         return 0
-    passes = 1 + _PASSES_FOR_AN_ARM * sum(bool(data.interventions) for data in new)
+    passes = _PASSES_FOR_AN_ARM * sum(bool(data.interventions) for data in new)
+    passes += len(new) == len(study.runs)  # Any run that has begun has left the unchanged text.
     passes += _PASSES_TO_ANNOTATE * any(data.language for data in new)
     paths = {s.file.path for s in new[0].check() if isinstance(s, FileSource)}
     packed = {".gz", ".bz2", ".xz", ".zip"}
     size = sum(
         p.stat().st_size * (_COMPRESSION if p.suffix.lower() in packed else 1) for p in paths
     )
-    return 15 + passes * size / (_PREPARED_BYTES_A_SECOND * min(available_cores(), 4))
+    return 5 + passes * size / (_PREPARED_BYTES_A_SECOND * min(available_cores(), 4))
 
 
 def _operations_a_second() -> float:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gramprobe.collector import exempt_imports
 from gramprobe.cores import available_cores
 from gramprobe.corpus.parallel import keeping_workers
 from gramprobe.launching.launcher import launch
@@ -49,6 +50,7 @@ def run_study(
 ) -> Result:
     """Check the whole study and show its plan. Then do what is left to do, or only the pilot."""
     watch = Stopwatch()
+    exempt_imports()
     require_own(out, _WRITTEN)
     study = design(experiment, out)
     require_own(out, names := [*_WRITTEN, *(f"seed-{seed}" for seed in study.seeds)])

@@ -1,13 +1,16 @@
 """How runs share cards, which are simulated."""
 
 import json
+import os
+import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from gramprobe.errors import UserError, can_be_mended, explained
 from gramprobe.launching.cluster import Cluster
-from gramprobe.launching.slots import slots
+from gramprobe.launching.slots import even_count, slots
 from gramprobe.messages import gathered_cautions
 from gramprobe.recipes.recipe import Recipe
 
@@ -44,6 +47,55 @@ def test_all_runs_get_as_many_cards_and_share_none(cards, present, runs):
         assert {(len(slot.cards), slot.devices) for slot in shares} == {(each, each)}
         used = [card for slot in shares for card in slot.cards]
         assert used == names[: min(runs * each, present)]
+
+
+@pytest.fixture
+def sharing(cards, tmp_path, monkeypatch):
+    """Counts nine runs on each of two cards, of which a stand-in for `nvidia-smi` says as given."""
+    if sys.platform == "win32":
+        pytest.skip("needs a shell")
+    cards("4", "6")
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda at: SimpleNamespace(uuid=at))
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    model = {"layers": 2, "compiled": False}
+    laptop = Recipe.load(["size/laptop"]).changed({"model": model, "data.max_length": 128})
+
+    def counts(second="Default, 80000", cores=16, devices=None, changes=()):
+        script = f'[ $1 = --id=GPU-0 ] && echo "Default, 80000" || echo "{second}"'
+        (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "nvidia-smi").chmod(0o755)
+        monkeypatch.setattr("gramprobe.launching.slots.available_cores", lambda: cores)
+        shares = slots(devices, 9, recipe=laptop.changed(dict(changes)))
+        # A run is told just what it would be told on a card of its own.
+        assert all(slot.arguments == slots(1, 1)[0].arguments for slot in shares)
+        return [sum(slot.cards == (card,) for slot in shares) for card in "46"]
+
+    return counts
+
+
+def test_small_runs_share_cards_within_the_cores_and_the_memory(sharing):
+    assert sharing() == [5, 4]
+    assert sharing(cores=6) == [3, 3]
+    assert sharing("Default, 8000") == [2, 2]
+
+
+def test_no_card_is_shared_where_there_is_a_doubt(sharing, monkeypatch):
+    monkeypatch.setattr("gramprobe.models.devices.find_spec", lambda _: True)  # Triton.
+    assert sharing(devices=2) == sharing(cores=1) == [1, 1]
+    for answer in ("Exclusive_Process, 80000", "Default, [N/A]", "Default, 100", ""):
+        assert sharing(answer) == [1, 1]
+    unfit = {"model.hidden_size": 768, "model.pretrained": "gpt2", "model.compiled": True}
+    for change in (*unfit.items(), ("model.architecture", "mixtral")):
+        assert sharing(changes=[change]) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("cores", "runs", "at_once"),
+    [(2, 3, 3), (2, 9, 3), (2, 8, 2), (2, 0, 2), (4, 9, 5), (1, 9, 1), (32, 9, None)],
+)
+def test_no_last_run_trains_beside_idle_cores(monkeypatch, cores, runs, at_once):
+    monkeypatch.setattr("gramprobe.launching.slots.available_cores", lambda: cores)
+    assert even_count(runs) == at_once
 
 
 def test_only_the_cards_that_were_given_or_asked_for_are_used(cards):
