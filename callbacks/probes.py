@@ -9,10 +9,11 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
 from callbacks.run_log import record_results
+from datamodules.probing import StackEpochs
 from gramprobe.errors import UserError
 from gramprobe.models.checkpoint_files import permanent_path
 from gramprobe.probing.scores import probe_rows
-from gramprobe.probing.stack import TRAINED_FILE, Trained
+from gramprobe.probing.stack import Trained, trained_path
 from gramprobe.storage.atomic import whole_file
 
 
@@ -57,33 +58,38 @@ class ProbeScores(Callback):
 
 
 class SaveProbes(Callback):
-    """Writes a stack's guesses and weights into the run's folder, for the analysis that asked."""
+    """Writes each stack's guesses and weights beside its file, for the analysis that asked."""
 
-    @torch.no_grad()
     def on_fit_end(self, trainer: Trainer, pl_module: Any) -> None:
-        """Write the arrays of `Trained`, unless the probes diverged."""
-        data, weight = trainer.datamodule, pl_module.weight  # type: ignore[attr-defined]
-        if not weight.isfinite().all():
-            raise UserError(f"The probes of {data.stack.task} diverged. Lower model.learning_rate.")
+        """Save the run's stack, or each of its several."""
+        data = trainer.datamodule  # type: ignore[attr-defined]
+        if not isinstance(data, StackEpochs):
+            _save_probes(data, pl_module)
+            return
+        for own, module in zip(data.parts, pl_module.parts, strict=True):
+            _save_probes(own, module)
 
-        def guesses(split: str) -> np.ndarray:
-            """Give every probe's guess for each item of a split."""
-            none = torch.zeros((*weight.shape[:2], 0), dtype=torch.int64)
-            parts = [
-                pl_module(b.features.to(weight)).argmax(2).cpu() for b in data.batches(split, 64)
-            ]
-            return torch.cat([none, *parts], 2).numpy().astype(np.int16)
 
-        whole = [at for at, p in enumerate(data.stack.groups[0].probes) if p.neurons is None]
-        labels = data.stack.probe_labels("te").astype(np.int16)
-        trained = Trained(
-            guesses("te"), guesses("va"), labels, weight[:, whole].float().numpy(force=True)
-        )
-        with (
-            whole_file(Path(trainer.default_root_dir) / TRAINED_FILE) as scratch,
-            scratch.open("wb") as file,
-        ):
-            np.savez(file, **vars(trained))
+@torch.no_grad()
+def _save_probes(data: Any, module: Any) -> None:
+    """Write a stack's arrays of `Trained`, unless its probes diverged."""
+    weight = module.weight
+    if not weight.isfinite().all():
+        raise UserError(f"The probes of {data.stack.task} diverged. Lower model.learning_rate.")
+
+    def guesses(split: str) -> np.ndarray:
+        """Give every probe's guess for each item of a split."""
+        none = torch.zeros((*weight.shape[:2], 0), dtype=torch.int64)
+        parts = [module(b.features.to(weight)).argmax(2).cpu() for b in data.batches(split, 64)]
+        return torch.cat([none, *parts], 2).numpy().astype(np.int16)
+
+    whole = [at for at, p in enumerate(data.stack.groups[0].probes) if p.neurons is None]
+    labels = data.stack.probe_labels("te").astype(np.int16)
+    trained = Trained(
+        guesses("te"), guesses("va"), labels, weight[:, whole].float().numpy(force=True)
+    )
+    with whole_file(trained_path(Path(data.stack_file))) as scratch, scratch.open("wb") as file:
+        np.savez(file, **vars(trained))
 
 
 class FinalCheckpoint(Checkpoint):

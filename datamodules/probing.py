@@ -1,12 +1,13 @@
-"""The LightningDataModule of a stack of probes."""
+"""The LightningDataModules of stacks of probes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from lightning.pytorch import LightningDataModule
 from torch import Tensor
 from torch.nn import functional
 
@@ -118,11 +119,36 @@ class ProbeData(SplitData):
             for some, own in zip(rows.split(size, 1), labels.split(size, 2), strict=True):
                 yield ProbeBatch(functional.embedding(some, features), own)
 
-    def _loader(self, split: str) -> Iterable[Any]:
+    def _loader(self, split: str) -> "_Loader":
         """Make the loader of a split."""
-        module = self.trainer and self.trainer.lightning_module
-        is_whole = split == "tr" and hasattr(module, "takes_whole_epochs")
-        return _WholeEpoch(_Loader(self, split)) if is_whole else _Loader(self, split)
+        return _Loader(self, split)
+
+
+class StackEpochs(LightningDataModule):
+    """The data of several stacks, for `ProbeStacks`. A batch is one stack's whole epoch.
+
+    Args:
+        stack_files: The stacks that an analysis wrote down.
+        batch_size: Sentences in a step.
+    """
+
+    def __init__(self, stack_files: list[str], batch_size: int = 32) -> None:
+        """Make each stack's data, reading nothing yet."""
+        super().__init__()
+        self.parts = [ProbeData(batch_size=batch_size, stack_file=file) for file in stack_files]
+
+    def train_dataloader(self) -> "StackEpochs":
+        """Serve as the loader too."""
+        return self
+
+    def __len__(self) -> int:
+        """Count the stacks."""
+        return len(self.parts)
+
+    def __iter__(self) -> Iterator[Iterator[ProbeBatch]]:
+        """Yield each stack's steps in this epoch."""
+        epoch = self.trainer.current_epoch if self.trainer else 0
+        return (part.batches("tr", part.batch_size, epoch) for part in self.parts)
 
 
 def _stand_in() -> LanguageModel:
@@ -154,18 +180,3 @@ class _Loader:
         trainer = self.data.trainer
         epoch = trainer.current_epoch if self.split == "tr" and trainer else None
         return self.data.batches(self.split, self.data.batch_size, epoch)
-
-
-@dataclass
-class _WholeEpoch:
-    """A loader whose one batch holds all those of an epoch."""
-
-    loader: _Loader
-
-    def __len__(self) -> int:
-        """Count the one batch, without which Lightning would fetch ahead."""
-        return 1
-
-    def __iter__(self) -> Iterator[Iterator[ProbeBatch]]:
-        """Yield the epoch's batches as one."""
-        yield iter(self.loader)

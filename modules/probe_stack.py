@@ -1,4 +1,4 @@
-"""The LightningModule that trains a stack of independent linear probes."""
+"""The LightningModules that train stacks of independent linear probes."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -43,14 +43,18 @@ class ProbeStack(LightningModule):
         self.save_hyperparameters(logger=False)
 
     def setup(self, stage: str) -> None:
-        """Draw the initial weights of the data's probes, and note which neurons each sees."""
+        """Make the weights of the data's probes."""
         if self.trainer.world_size > 1:
             raise UserError("A stack of probes trains on one device. Set trainer.devices to 1.")
         if not hasattr(self, "weight"):
-            weight, bias = _initial(self.trainer.datamodule.stack)  # type: ignore[attr-defined]
-            self.weight, self.bias = nn.Parameter(weight), nn.Parameter(bias)
-            self.sees: Tensor
-            self.register_buffer("sees", (weight != 0).any(2, keepdim=True).float())
+            self._build(self.trainer.datamodule.stack)  # type: ignore[attr-defined]
+
+    def _build(self, stack: Stack) -> None:
+        """Draw the initial weights of a stack's probes, and note which neurons each sees."""
+        weight, bias = _initial(stack)
+        self.weight, self.bias = nn.Parameter(weight), nn.Parameter(bias)
+        self.sees: Tensor
+        self.register_buffer("sees", (weight != 0).any(2, keepdim=True).float())
 
     def forward(self, features: Tensor) -> Tensor:
         """Give every probe's logits, as (groups, probes, classes, sentences)."""
@@ -99,43 +103,51 @@ class ProbeStack(LightningModule):
         return torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=fused)
 
 
-class WholeEpochStack(ProbeStack):
-    """A `ProbeStack` that takes all of an epoch's steps in one turn of Lightning's loop.
+class ProbeStacks(ProbeStack):
+    """Several stacks in one run, each of which takes an epoch's steps in one turn of the loop.
 
-    The weights come out the same, and sooner, since a turn costs more than a step's arithmetic. But
-    the Trainer sees no steps, and so can't limit, accumulate or clip them.
+    Each learns exactly what a `ProbeStack` would. It is quicker, since a run's start and a turn of
+    Lightning's loop cost more than a small stack's arithmetic. But the Trainer sees no steps, and
+    so can't limit, accumulate or clip them.
     """
 
-    takes_whole_epochs = True  # `ProbeData` looks for this.
+    def setup(self, stage: str) -> None:
+        """Make a `ProbeStack` for each of the data's parts."""
+        self.automatic_optimization = False
+        self.parts: Any = nn.ModuleList()
+        for data in self.trainer.datamodule.parts:  # type: ignore[attr-defined]
+            self.parts.append(part := ProbeStack(self.hparams["l1"], self.hparams["l2"]))
+            part._build(data.stack)
 
     def on_fit_start(self) -> None:
-        """Take AdamW over from Lightning, as a function: its object takes three times as long."""
-        self.automatic_optimization = False
+        """Give each stack AdamW as a function, since the object takes three times as long."""
         settings = self.trainer.optimizers[0].defaults
-        self._adamw = partial(
-            adamw,
-            exp_avgs=list(map(torch.zeros_like, self.parameters())),
-            exp_avg_sqs=list(map(torch.zeros_like, self.parameters())),
-            max_exp_avg_sqs=[],
-            state_steps=[each.new_zeros(()) for each in self.parameters()],
-            beta1=settings["betas"][0],
-            beta2=settings["betas"][1],
-            **{
-                k: settings[k]
-                for k in ("lr", "weight_decay", "eps", "amsgrad", "maximize", "fused")
-            },
-        )
+        shared = ("lr", "weight_decay", "eps", "amsgrad", "maximize", "fused")
+        self._updates = [
+            partial(
+                adamw,
+                exp_avgs=list(map(torch.zeros_like, part.parameters())),
+                exp_avg_sqs=list(map(torch.zeros_like, part.parameters())),
+                max_exp_avg_sqs=[],
+                state_steps=[each.new_zeros(()) for each in part.parameters()],
+                beta1=settings["betas"][0],
+                beta2=settings["betas"][1],
+                **{name: settings[name] for name in shared},
+            )
+            for part in self.parts
+        ]
 
     @torch.inference_mode()
     def training_step(self, batch: Iterable[ProbeBatch], batch_idx: int) -> None:  # type: ignore[override]
-        """Take a step for each of an epoch's batches."""
-        weight, bias, device = self.weight.detach(), self.bias.detach(), self.device
+        """Take the steps of one stack's epoch."""
+        part, update, device = self.parts[batch_idx], self._updates[batch_idx], self.device
+        weight, bias = part.weight.detach(), part.bias.detach()
         for features, labels in batch:
             features, labels = features.to(device), labels.to(device)
             errors = _errors(_log_chances(weight, bias, features), labels)
             of_weight, of_bias = _gradients(errors.mul_(1 / labels.shape[2]), features)
-            self._penalise(weight, of_weight)
-            self._adamw([weight, bias], [of_weight, of_bias])
+            part._penalise(weight, of_weight)
+            update([weight, bias], [of_weight, of_bias])
 
 
 def _initial(stack: Stack) -> tuple[Tensor, Tensor]:

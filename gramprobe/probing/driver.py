@@ -16,7 +16,7 @@ from gramprobe.launching.job import Job, job_for
 from gramprobe.launching.launcher import launch
 from gramprobe.launching.slots import Slot, slots
 from gramprobe.probing.activations import Activations
-from gramprobe.probing.stack import TRAINED_FILE, Probe, ProbeGroup, Stack, read_arrays
+from gramprobe.probing.stack import Probe, ProbeGroup, Stack, read_arrays, trained_path
 from gramprobe.probing.task import Task
 from gramprobe.reading.senteval import SPLITS
 from gramprobe.recipes.keys import require_known_keys
@@ -28,6 +28,8 @@ from gramprobe.storage.hashing import value_hash
 WITH_CONTROL = (Probe(), Probe(control=True))
 ALL, CONTROL = range(2)  # Their places.
 _MOST_FEATURES = 60_000_000  # In one stack, which holds them in memory.
+_MOST_SHARED = 10_000_000  # In the stacks of one run. Past that, its start is little of its time.
+_TRAINED_FILE = "probes.npz"  # In the cache.
 _IN_A_SLOT = {
     "trainer.strategy": "auto",
     "wandb.mode": "disabled",
@@ -37,6 +39,10 @@ _FOR_GUESSES = {
     "trainer.callbacks": [{"class_path": "callbacks.SaveProbes"}],
     "trainer.enable_checkpointing": False,
     "trainer.limit_val_batches": 0,
+}
+_SEVERAL_STACKS = {
+    "model.class_path": "modules.probe_stack.ProbeStacks",
+    "data.class_path": "datamodules.probing.StackEpochs",
 }
 # The seeds and settings of the recipes so far, since asking for them starts a process.
 _DESCRIBED: dict[Hashable, tuple[list[int], dict[str, Any]]] = {}
@@ -69,6 +75,11 @@ class Request:
     activations: Activations
     probes: Mapping[int, Sequence[Probe]]
 
+    @property
+    def features(self) -> int:
+        """The number of activations that the probes read."""
+        return len(self.task.examples) * self.activations.neurons
+
 
 def read_recipe(config: Config = None, encoding: str | None = None) -> Recipe:
     """Apply a function's `config` over `probe/neurons`, and refuse a misspelt key."""
@@ -84,7 +95,7 @@ def probe_recipe(recipe: Recipe) -> ProbeRecipe:
     if (key := (repr(recipe.values), own_code)) not in _DESCRIBED:
         with tempfile.TemporaryDirectory() as scratch:
             (unread := Path(scratch) / "stack.json").touch()
-            job = _job(recipe, unread, arguments=["--describe"])
+            job = _job(recipe.changed({"data.stack_file": unread}), unread, ["--describe"])
             identity = launch([job], _slots(recipe, 1), title=None)[0]["identity"]
         del identity["settings"]["data"]["stack_file"]
         _DESCRIBED[key] = identity["seeds"]["probes"], identity["settings"]
@@ -106,7 +117,7 @@ def train_probes(how: ProbeRecipe, requests: Mapping[Key, Request]) -> dict[Key,
     missing = {key: requests[name] for name, key in keys.items() if not is_cached("probes", key)}
     if missing:
         _train(how, missing)
-    return {name: cache_place("probes", key) / TRAINED_FILE for name, key in keys.items()}
+    return {name: cache_place("probes", key) / _TRAINED_FILE for name, key in keys.items()}
 
 
 def stack_of(requests: Sequence[Request]) -> Stack:
@@ -130,22 +141,40 @@ def _cache_key(request: Request, how: ProbeRecipe) -> str:
 
 
 def _train(how: ProbeRecipe, requests: Mapping[str, Request]) -> None:
-    """Train the requests in stacks, and cache each stack's probes as soon as it has ended."""
-    recipe, jobs, keys_of = how.recipe.changed(_FOR_GUESSES), [], {}
-    if _has_plain_steps(how):
-        recipe = recipe.changed({"model.class_path": "modules.probe_stack.WholeEpochStack"})
+    """Train the requests in stacks, and cache each run's probes as soon as it has ended."""
+    is_plain = _has_plain_steps(how)
+    recipe = how.recipe.changed(_FOR_GUESSES, _SEVERAL_STACKS if is_plain else {})
     with tempfile.TemporaryDirectory() as scratch:
-        for number, keys in enumerate(_stacks(requests)):
-            file = Path(scratch) / f"probes-{number}.json"
+        keys_in = {Path(scratch, f"probes-{n}.json"): k for n, k in enumerate(_stacks(requests))}
+        for file, keys in keys_in.items():
             stack_of([requests[key] for key in keys]).write(file)
-            jobs.append(_job(recipe, file))
-            keys_of[jobs[-1].name] = keys
-        launch(
-            jobs,
-            _slots(recipe, len(jobs)),
-            title="Probing",
-            when_ended=lambda job: _cache(job.folder / TRAINED_FILE, keys_of[job.name]),
-        )
+        sizes = {file: sum(requests[k].features for k in keys) for file, keys in keys_in.items()}
+        places, jobs, files_of = _slots(recipe, len(sizes)), [], {}
+        for files in _runs(sizes, len(places), _MOST_SHARED if is_plain else 0):
+            named = {"data.stack_files": files} if is_plain else {"data.stack_file": files[0]}
+            jobs.append(_job(recipe.changed(named), files[0]))
+            files_of[jobs[-1].name] = files
+
+        def keep(job: Job) -> None:
+            """Cache the probes of an ended run."""
+            for file in files_of[job.name]:
+                _cache(trained_path(file), keys_in[file])
+
+        launch(jobs, places, title="Probing", when_ended=keep)
+
+
+def _runs(sizes: Mapping[Key, int], slots: int, most: int) -> list[list[Key]]:
+    """Deal stacks evenly among a run for each slot, and more where one would outgrow `most`."""
+    runs: list[list[Key]] = []
+    totals: list[int] = []
+    for stack, size in sizes.items():
+        if len(runs) < slots or min(totals) + size > most:
+            runs.append([])
+            totals.append(0)
+        lightest = totals.index(min(totals))
+        runs[lightest].append(stack)
+        totals[lightest] += size
+    return runs
 
 
 def _has_plain_steps(how: ProbeRecipe) -> bool:
@@ -165,18 +194,15 @@ def _stacks(requests: Mapping[str, Request]) -> Iterator[list[str]]:
     for key, request in requests.items():
         probes = next(iter(request.probes.values()))
         kinds = tuple(probe.neurons is None for probe in probes)
-        size = len(request.task.examples) * request.activations.neurons
-        alike[size, request.task.fingerprint, kinds].append(key)
+        alike[request.features, request.task.fingerprint, kinds].append(key)
     for (size, *_), keys in sorted(alike.items(), reverse=True):  # The slowest start first.
         count = max(_MOST_FEATURES // size, 1)
         yield from (keys[start : start + count] for start in range(0, len(keys), count))
 
 
 def _job(recipe: Recipe, stack: Path, arguments: Sequence[str] = ()) -> Job:
-    """Write the config that trains the stack in this file, in a run folder beside it."""
-    own = recipe.named(stack.stem, stack.with_suffix("")).changed(
-        _IN_A_SLOT, {"data.stack_file": stack}
-    )
+    """Write a run's config beside the file of its first stack, where its folder will be too."""
+    own = recipe.named(stack.stem, stack.with_suffix("")).changed(_IN_A_SLOT)
     return job_for(own, stack.with_suffix(".yaml"), arguments=arguments)
 
 
@@ -199,7 +225,7 @@ def _cache(file: Path, keys: Sequence[str]) -> None:
     def save(number: int, folder: Path) -> None:
         """Write one request's part."""
         parts: dict[str, Any] = {n: np.split(a, len(keys))[number] for n, a in arrays.items()}
-        np.savez(folder / TRAINED_FILE, **parts)
+        np.savez(folder / _TRAINED_FILE, **parts)
 
     for number, key in enumerate(keys):
         cached_folder("probes", key, partial(save, number))

@@ -18,8 +18,6 @@ from gramprobe.storage.formats import read_json
 
 # Streams of random numbers that must not coincide.
 _ORDER, _CONTROL, INITIAL_WEIGHTS, RANDOM_NEURONS = range(4)
-# In the run's folder, with the arrays of `Trained`.
-TRAINED_FILE = "probes.npz"
 
 
 class Probe(NamedTuple):
@@ -138,6 +136,11 @@ class Trained:
     def right(self) -> np.ndarray:
         """Whether each test guess is the label that its probe was to give."""
         return np.asarray(self.test == self.labels)
+
+
+def trained_path(stack_file: Path) -> Path:
+    """Name the file in which a stack's run leaves the arrays of `Trained`."""
+    return stack_file.with_suffix(".npz")
 
 
 def read_arrays(file: Path) -> dict[str, np.ndarray]:

@@ -10,13 +10,25 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.plugins import MixedPrecision
 
 from datamodules import ProbeData
-from gramprobe.probing.driver import ProbeRecipe, _has_plain_steps, read_recipe
+from datamodules.probing import StackEpochs
+from gramprobe.probing.activations import Activations
+from gramprobe.probing.driver import (
+    WITH_CONTROL,
+    ProbeRecipe,
+    Request,
+    _has_plain_steps,
+    _runs,
+    read_recipe,
+    train_probes,
+)
 from gramprobe.probing.ranking import bottom_neurons, overlap, ranking, top_neurons
-from gramprobe.probing.stack import Probe, ProbeGroup, Stack
+from gramprobe.probing.stack import Probe, ProbeGroup, Stack, read_arrays
+from gramprobe.probing.task import make_task
+from gramprobe.reading.senteval import SPLITS, Example
 from lightning_app.training.building import build
 from lightning_app.training.identity import run_settings
 from modules import ProbeStack
-from modules.probe_stack import StackLoss, WholeEpochStack, _initial
+from modules.probe_stack import ProbeStacks, StackLoss, _initial
 
 
 def data_of(folder, features, labels, groups):
@@ -39,6 +51,11 @@ def trained(data, kind=ProbeStack, **options):
     )
     trainer.fit(module := kind(), datamodule=data)
     return module
+
+
+def described(keys):
+    recipe = read_recipe(keys)
+    return ProbeRecipe(recipe, [0, 1], run_settings(build("fit", recipe).resolved))
 
 
 def trained_alone(data):
@@ -77,15 +94,43 @@ def test_a_stacked_probe_equals_one_trained_alone(model, seed, tmp_path):
         assert module.weight[model, column].count_nonzero() == 3 * len(seen)
 
 
-def test_whole_epochs_give_exactly_the_weights_of_single_steps(tmp_path):
-    random = np.random.default_rng(0)
-    features, labels = random.normal(size=(2, 150, 20)), random.integers(3, size=150)
+def test_stacks_in_whole_epochs_get_exactly_the_weights_of_single_steps(tmp_path):
+    random, apart = np.random.default_rng(0), []
     probes = [Probe(), Probe(control=True), Probe(np.array([2, 5, 11]))]
-    data = data_of(tmp_path, features, labels, [ProbeGroup(0, 0, probes), ProbeGroup(1, 3, probes)])
+    groups = [ProbeGroup(0, 0, probes), ProbeGroup(1, 3, probes)]
+    for items in (150, 70):
+        features, labels = random.normal(size=(2, items, 20)), random.integers(3, size=items)
+        apart.append(data_of(tmp_path / str(items), features, labels, groups))
     settings = {"l1": 0.01, "l2": 0.02, "learning_rate": 0.03, "weight_decay": 0.04}
-    steps, epochs = (trained(data, partial(k, **settings)) for k in (ProbeStack, WholeEpochStack))
-    torch.testing.assert_close(epochs.state_dict(), steps.state_dict(), atol=0, rtol=0)
-    assert (steps.trainer.num_training_batches, epochs.trainer.num_training_batches) == (5, 1)
+    both = StackEpochs([data.stack_file for data in apart])
+    for part, data in zip(
+        trained(both, partial(ProbeStacks, **settings)).parts, apart, strict=True
+    ):
+        alone = trained(data, partial(ProbeStack, **settings))
+        torch.testing.assert_close(part.state_dict(), alone.state_dict(), atol=0, rtol=0)
+
+
+def test_small_stacks_share_runs_evenly_and_a_large_one_has_its_own():
+    sizes = {"a": 50, "b": 4, "c": 3, "d": 3, "e": 2}
+    assert _runs(sizes, 2, 10) == [["a"], ["b", "c", "d"], ["e"]]
+    assert _runs(sizes, 3, 99) == [["a"], ["b", "e"], ["c", "d"]]
+    assert _runs(sizes, 2, 0) == [[name] for name in sizes]
+
+
+def test_an_analysis_trains_its_tasks_together_as_it_would_step_by_step(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRAMPROBE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("gramprobe.launching.slots.available_cores", lambda: 1)
+    np.save(file := tmp_path / "means.npy", np.random.default_rng(0).random((60, 2, 4), "f"))
+    read, requests = Activations.in_file(file, list(map(str, range(60)))), {}
+    for classes in (2, 4):
+        examples = [Example(SPLITS[n % 3], str(n % classes), str(n)) for n in range(60)]
+        requests[classes] = Request(make_task(str(classes), examples), read, {0: WITH_CONTROL})
+    keys = {"data.batch_size": 7, "model.l1": 0.02, "trainer.max_epochs": 2}
+    together, by_steps = (
+        {name: read_arrays(own) for name, own in train_probes(described(each), requests).items()}
+        for each in (keys, keys | {"trainer.max_steps": 99})
+    )
+    np.testing.assert_equal(together, by_steps)
 
 
 @pytest.mark.parametrize(
@@ -98,8 +143,7 @@ def test_whole_epochs_give_exactly_the_weights_of_single_steps(tmp_path):
     ],
 )
 def test_a_recipe_that_concerns_single_steps_is_not_trained_in_whole_epochs(keys, is_plain):
-    recipe = read_recipe(keys)
-    how = ProbeRecipe(recipe, [0, 1], run_settings(build("fit", recipe).resolved))
+    how = described(keys)
     assert _has_plain_steps(how) == is_plain
     assert not _has_plain_steps(replace(how, own_code="a user's"))
 
