@@ -1,6 +1,6 @@
 """The LightningModules that train stacks of independent linear probes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -123,7 +123,7 @@ class ProbeStacks(ProbeStack):
         """Give each stack AdamW as a function, since the object takes three times as long."""
         settings = self.trainer.optimizers[0].defaults
         shared = ("lr", "weight_decay", "eps", "amsgrad", "maximize", "fused")
-        self._updates = [
+        self._updates: list[Callable[..., None]] = [
             partial(
                 adamw,
                 exp_avgs=list(map(torch.zeros_like, part.parameters())),
