@@ -9,7 +9,8 @@ _REMEDIES |= dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), _ALLOW_ACCE
 _NO_MEMORY = "Out of memory. Give a smaller input or batch, or more memory"
 _FULL_GPU = (
     "The GPU is out of memory. In pre-training, raise trainer.accumulate_grad_batches, which keeps "
-    "the batches as they are; elsewhere give a smaller batch or model, or use the CPU"
+    "the batches as they are. In a study, --devices N gives each run a card to itself. Elsewhere "
+    "give a smaller batch or model, or use the CPU"
 )
 _BUSY_GPU = (
     "The GPU is in exclusive mode and another process holds it, perhaps the notebook or script "

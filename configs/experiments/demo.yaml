@@ -4,7 +4,7 @@ steps: 300
 arms:
   broken: {inflect: {rule: adj-gender}}
 measures:
-  - agreement: {sample: 100}
+  - agreement: {sample: 50}
   - perplexity
 config:
   model.architecture: modernbert

@@ -171,15 +171,21 @@ def _run(shared: Recipe, arm: Arm, seed: int, out: Path) -> Run:
 
 
 def _resolved(runs: Sequence[Run]) -> Iterator[Run]:
-    """Have `lightning fit` check each run and fill in its config, without touching the study."""
+    """Have `lightning fit` check each run and fill in its config, without touching the study.
+
+    An arm's runs that have no folder yet differ only in their seed, so one stands for them all.
+    """
+    alike = [run.folder if run.folder.exists() else run.arm.name for run in runs]
+    checked = dict(zip(alike, runs, strict=True))
     with tempfile.TemporaryDirectory() as scratch:
         jobs = [
             job_for(run.config, Path(scratch) / f"{number}.yaml", arguments=["--check"])
-            for number, run in enumerate(runs)
+            for number, run in enumerate(checked.values())
         ]
         answers = launch(jobs, slots(None, len(jobs), "cpu"), title=None)
-    for run, answer in zip(runs, answers, strict=True):
-        whole = parse_yaml(answer["config"])
+    configs = {key: parse_yaml(said["config"]) for key, said in zip(checked, answers, strict=True)}
+    for run, key in zip(runs, alike, strict=True):
+        whole = configs[key] | {"seed_everything": run.seed, "out": run.config.get("out")}
         # The check ran on the CPU, which says nothing of where the run is to train.
         device = {"trainer.accelerator": run.config.get("trainer.accelerator") or "auto"}
         yield replace(run, config=Recipe(whole, whole["name"]).changed(device))

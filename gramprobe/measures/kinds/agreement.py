@@ -23,7 +23,7 @@ class Agreement(PairTest):
         half: `first` or `second`, to take only that half of the treebank's sentences.
     """
 
-    for_a_curve: ClassVar = {"sample": 100}
+    for_a_curve: ClassVar = {"sample": 30}
 
     def __init__(
         self,
