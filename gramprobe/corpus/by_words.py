@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 # On a Cyrillic letter an acute accent marks stress. Elsewhere it spells the word.
 STRESS_MARK, ANY_ACUTE = "(?<=[\u0400-\u04ff])\u0301+", "\u0301"
-_REMEMBERED_WORDS = 400_000
+_REMEMBERED_WORDS = 600_000  # About 120 MB.
 
 
 def stops_at_spaces(definition: str) -> bool:
@@ -33,12 +33,12 @@ def stops_at_spaces(definition: str) -> bool:
 class ByWords:
     """Gives what such a tokenizer gives, if it cuts long texts and puts a token around each."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(self, tokenizer: Tokenizer, max_length: int) -> None:
         self._tokenizer, self._known = tokenizer, dict[str, bytes]()
         framed = tokenizer.encode("a")
         self._opening = array("i", framed.ids[: framed.special_tokens_mask.index(0)]).tobytes()
         self._closing = array("i", tokenizer.encode("").ids).tobytes()[len(self._opening) :]
-        self._room = 4 * tokenizer.truncation["max_length"] - len(self._opening + self._closing)
+        self._room = 4 * max_length - len(self._opening + self._closing)
         vocabulary = tokenizer.get_vocab()
         self._starts_word = np.ones(max(vocabulary.values()) + 1, bool)
         self._starts_word[[n for piece, n in vocabulary.items() if piece.startswith("##")]] = False

@@ -166,7 +166,7 @@ def _by_words(tokenizer_json: str, max_length: int) -> ByWords | None:
     """Give the quicker way to a tokenizer's ids, if it has one."""
     tokenizer = _tokenizer(tokenizer_json, max_length)
     is_framed = 0 < tokenizer.num_special_tokens_to_add(False) < max_length
-    return ByWords(tokenizer) if is_framed and stops_at_spaces(tokenizer_json) else None
+    return ByWords(tokenizer, max_length) if is_framed and stops_at_spaces(tokenizer_json) else None
 
 
 def _join(

@@ -200,8 +200,8 @@ def _step_to_resume(path: Path) -> int:
     if OPTIMIZER_STATES not in checkpoint:
         raise UserError(
             f"{path} has no optimizer state, so training can't go on from it. A study's runs keep "
-            "that only in their first and last checkpoints. Give one of those, or begin a new run "
-            "from these weights with --pretrained."
+            "that only in their first and last checkpoints. Give one of those, or train the run "
+            "again with `gramprobe fit --config RUN/config.yaml --out NEW`, which keeps it in all."
         )
     return int(checkpoint["global_step"])
 

@@ -1,8 +1,11 @@
 """What a finished study records of its times, and what it keeps of its runs."""
 
 import pandas as pd
+import pytest
 
 from gramprobe.models.checkpoint_files import checkpoints_in, read_checkpoint
+
+pytestmark = pytest.mark.xdist_group("study")
 
 
 def test_each_stage_has_its_times_and_the_steps_are_a_part_of_training(study):
