@@ -2,6 +2,7 @@
 corpus: data/replications/filtered/corpus.txt  # Written by examples/replications/make_inputs.py.
 language: en_core_web_sm
 recipe: desktop
+config: {data.vocab_size: 4096}  # The corpus is small.
 steps: 300
 seeds: 3
 arms:

@@ -7,5 +7,8 @@ model:
     heads: 4
     learning_rate: 8e-3
     weight_decay: 0.05
+data:
+  init_args:
+    vocab_size: 16384
 trainer:
   max_steps: 5000
