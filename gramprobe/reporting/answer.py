@@ -26,7 +26,8 @@ from gramprobe.storage.verdict_file import (
     UNTELLING,
 )
 
-_MOST_TASKS_NAMED = 3
+_MOST_TASKS_NAMED, _MOST_INTERVALS = 3, 2
+_UNCHANGED = "the unchanged arms"
 # What one arm does on a task, and what several do.
 _VERBS = {
     "worse": ("does worse", "do worse"),
@@ -129,25 +130,31 @@ def _alike(results: Results, comparisons: Comparisons, rows: list[Row]) -> list[
         if is_told and row["model"] != SHAM and row["outcome"] not in UNTELLING:
             arms.setdefault(compared(row), []).append(row)
     groups: dict[object, list[list[Row]]] = {}
-    for name, own in arms.items():
-        first = own[0]
-        part = name if is_trend(first) else (_against(first), first["model"] in controls)
+    # An arm with rivals shares its sentences only with itself.
+    apart = {row["model"] for row in rows if is_trend(row) or "rival" in row}
+    for own in arms.values():
+        arm = own[0]["model"]
+        part = arm if arm in apart else (bool(own[0].get("other")), arm in controls)
         outcomes = tuple((row["task"], _verb(results, row), row.get("trained_on")) for row in own)
         groups.setdefault((part, outcomes), []).append(own)
     return list(groups.values())
 
 
-def _against(row: Row, is_plural: bool = False) -> str | None:
-    """Name what a row's arm is set against, unless that is good and twin."""
-    if "rival" in row:
-        return arm_names([row["other"]])
-    return ("their controls" if is_plural else "its control") if row.get("other") else None
+def _against(rows: list[Row], is_plural: bool) -> str:
+    """Name what these rows are set against, unless that is only good and twin."""
+    control = "their controls" if is_plural else "its control"
+    sides = [
+        arm_names([row["other"]]) if "rival" in row else control if row.get("other") else _UNCHANGED
+        for row in rows
+    ]
+    return "" if {*sides} == {_UNCHANGED} else listed(list(dict.fromkeys(sides)))
 
 
 def _sentence(results: Results, comparisons: Comparisons, arms: list[list[Row]]) -> str:
     """Tell of some arms that have the same outcomes. Tasks with one outcome share a clause."""
-    first, is_plural = arms[0][0], bool(arms[1:])
-    subject, against = arm_names([own[0]["model"] for own in arms]), _against(first, is_plural)
+    first, names = arms[0][0], list(dict.fromkeys(own[0]["model"] for own in arms))
+    subject, is_plural = arm_names(names), bool(names[1:])
+    against = _against([own[0] for own in arms], is_plural)
     if is_trend(first):
         subject = f"a higher dose of {quoted(first['model'])}"
     elif first["model"] in comparisons.controls.values():
@@ -178,7 +185,8 @@ def _figures(results: Results, rows: Sequence[Row], is_first: bool) -> str:
         row["outcome"] in FINDINGS,
     )
     if rows[1:] and (is_finding or is_first):
-        notes.append(f"{listed([change_text(scale, {'value': r['value']}) for r in rows])} in turn")
+        shown = rows if len(rows) <= _MOST_INTERVALS else [{"value": r["value"]} for r in rows]
+        notes.append(f"{listed([change_text(scale, each) for each in shown])} in turn")
     elif is_finding or is_first:
         effect = change_text(scale, row) + " a step" * is_trend(row)
         if is_first and not is_trend(row):

@@ -57,9 +57,10 @@ def test_a_whole_suite_gives_a_short_verdict_that_counts_every_comparison():
 
 
 def test_arms_with_the_same_outcomes_share_a_sentence_and_any_name_reads_well():
-    results = results_of({"pairs/test": {"top": -0.2, "test": 0, "the": -0.1}})
+    results = results_of({"pairs/test": {"top": -0.2, "test": 0, "the": -0.1, "a": -0.3}})
     assert list(answer(results)) == [
-        "The arms “top” and “the” do worse on the pair set “test” (-0.200 and -0.100 in turn).",
+        "The arms “top”, “the” and “a” do worse on the pair set “test” (-0.200, -0.100 and -0.300 "
+        "in turn).",
         "The arm “test” shows no effect on the pair set “test” (0.700 against 0.700, a change of "
         "0 [-0.020, +0.020]).",
     ]

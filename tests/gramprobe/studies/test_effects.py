@@ -142,6 +142,15 @@ def test_test_sentences_that_an_arm_adds_are_marked_in_its_own_row():
     assert re.findall(r"has (\d+) of the items, so that may be memory", sentence) == ["12", "3"]
 
 
+def test_an_arm_that_loses_to_the_baseline_and_to_its_rival_has_one_sentence_for_both():
+    both, rival, *_ = said(even([0.6, 0.61, 0.6], other=TWIN), rivals={"arm": ["other"]})
+    assert both.startswith(
+        "Against the unchanged arms and the arm “other”, the arm “arm” does worse"
+    )
+    assert both.count("[") == 2
+    assert rival.startswith("The arm “other” shows no effect")
+
+
 def test_a_sham_that_alone_is_unsettled_is_named_in_the_advice():
     advice = said(even([0.6, 0.61, 0.6], sham=[0.7, 0.9, 0.8]))[1]
     assert advice.startswith("To settle “can't tell” for the arm “sham”, run")
