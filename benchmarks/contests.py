@@ -218,6 +218,8 @@ CONTESTS = {
     "trace": Contest(
         *("tracing.ours", "tracing.kronfluence", traced_run, None, "kronfluence"),
         environment=_ONE_THREAD,
+        further={"one pass of training": "tracing.one_pass"},
+        further_target=0.5,
         afterwards=harm_of_the_top_tenths,
     ),
     "impacts": Contest(

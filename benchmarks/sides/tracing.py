@@ -4,6 +4,7 @@ Both get the same run and the same half of the test. The rankings differ by desi
 test's tokens are compared here, and `benchmarks.confirming` judges them by retraining.
 """
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -19,6 +20,7 @@ from gramprobe.storage.tables import write_table
 from gramprobe.studies.training_data import data_of
 from gramprobe.tracing.origins import column
 from gramprobe.tracing.targets import Targets
+from lightning_app import run
 
 _BATCH, _FACTOR_SENTENCES = 64, 1000  # About as many as our curvature reads.
 
@@ -38,6 +40,21 @@ def ours(inputs, turn):
     shutil.rmtree(Path(inputs["trace"]) / "influence", ignore_errors=True)
     _ready(inputs, turn)
     gp.trace(inputs["run"], treebank=inputs["treebank"], out=inputs["trace"], device="cpu")
+    turn.done()
+
+
+def one_pass(inputs, turn):
+    """Train the traced run's model on its text once, with no measures."""
+    import lightning_app.training.cli  # noqa: F401
+
+    data, *_ = _ready(inputs, turn)
+    steps = len(data.prepared.tokens.open()) // data.batch_size
+    kept = [
+        {"class_path": f"callbacks.{name}"} for name in ("TrainingLog", "Export", "Checkpoints")
+    ]
+    with tempfile.TemporaryDirectory() as out:
+        changes = [f"--steps={steps}", f"--trainer.callbacks={json.dumps(kept)}", f"--out={out}"]
+        run(["fit", f"--config={inputs['run']}/config.yaml", *changes])
     turn.done()
 
 

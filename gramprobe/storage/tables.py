@@ -180,7 +180,9 @@ def read_items(folder: Path) -> "pd.DataFrame":
 
 
 def loss_rows(run: Path) -> Iterator[Row]:
-    """Give the training loss, averaged over short stretches."""
+    """Give the training loss, averaged over short stretches. A run that logs nothing has none."""
+    if not (run / "metrics.csv").exists():
+        return
     with (run / "metrics.csv").open(encoding="utf-8", newline="") as file:
         logged = [row for row in csv.DictReader(file) if row["metric"] == "train/loss"]
     steps = np.array([int(row["step"]) for row in logged])

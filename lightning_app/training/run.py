@@ -115,14 +115,20 @@ def _require_reusable(cli: RunCLI, stored: dict[str, Any]) -> None:
     if stored["finished"]:  # Its model takes any measure afterwards.
         identity, stored = without_curves(identity, stored)
         require_whole_logs(cli.folder)
-        vocabulary = len(cli.datamodule.prepared.tokenizer)
-        # The first logged loss is a mean, of steps that may have blown up already.
-        untrained = load_results([cli.folder]).value("pppl", task="held_out", step=0) or vocabulary
-        try:
-            require_no_worse(math.log(untrained), [*loss_rows(cli.folder)][-1]["value"], vocabulary)
-        except Diverged as error:
-            raise UserError(f"{cli.folder}: {error}") from None
+        _require_not_diverged(cli.folder, len(cli.datamodule.prepared.tokenizer))
     require_same(cli.folder, stored, identity)
+
+
+def _require_not_diverged(run: Path, vocabulary: int) -> None:
+    """Refuse a finished run whose last loss is worse than an untrained model's."""
+    measured = load_results([run] if (run / "results.csv").exists() else [])
+    # The first logged loss is a mean, of steps that may have blown up already.
+    untrained = measured.value("pppl", task="held_out", step=0) or vocabulary
+    try:
+        for last in [*loss_rows(run)][-1:]:
+            require_no_worse(math.log(untrained), last["value"], vocabulary)
+    except Diverged as error:
+        raise UserError(f"{run}: {error}") from None
 
 
 def require_whole_logs(run: Path) -> None:
