@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import socket
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,7 +15,6 @@ from hypothesis import settings
 
 from gramprobe.launching.starter import CAN_FORK, fork
 from gramprobe.messages import showing_progress
-from lightning_app import run
 from lightning_app.process import keep_freed_memory
 from tests.support import fit, without_rendering
 
@@ -62,7 +62,22 @@ def starter():
     """Starts the program as a process of its own, without the ten seconds of its imports."""
     if not CAN_FORK:
         pytest.skip("needs Linux")
-    return SimpleNamespace(start=lambda words, given, log: fork(words, os.environ | given, log))
+
+    def start(words, log, **variables):
+        return fork(list(map(str, words)), os.environ | variables, log)
+
+    def two_ranks(words, log, nodes=1):
+        """The processes that torchrun starts, with the variables that it sets."""
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
+        each = 2 // nodes
+        shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": str(each), "TORCHELASTIC_RUN_ID": "test"}
+        words = [*words, f"--devices={each}", f"--trainer.num_nodes={nodes}"]
+        places = [{"RANK": n, "GROUP_RANK": n // each, "LOCAL_RANK": n % each} for n in range(2)]
+        return [start(words, log, **shared, **{k: str(v) for k, v in p.items()}) for p in places]
+
+    return SimpleNamespace(start=start, two_ranks=two_ranks)
 
 
 def made_once(folder, make):
@@ -126,26 +141,6 @@ def model(small_run):
     from gramprobe import load_model
 
     return load_model(small_run, "cpu")
-
-
-@pytest.fixture(scope="session")
-def study_command(short_treebank):
-    """A study that is just long enough to learn agreement."""
-    return [
-        "study",
-        "--treebank",
-        short_treebank,
-        "--steps=900",
-        "--data.mask_rate=0.3",
-        "--data.held_out=200",
-        "--data.vocab_size=400",
-        "--data.batch_size=48",
-    ]
-
-
-@pytest.fixture(scope="session")
-def study(common, study_command):
-    return made_once(common / "study", lambda out: run([*study_command, "--out", out]))
 
 
 @pytest.fixture(scope="session")

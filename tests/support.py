@@ -72,6 +72,10 @@ def status_within(seconds, process):
     return process.returncode
 
 
+def assert_all_succeed(processes, log):
+    assert not any(status_within(300, each) for each in processes), log.read_text("utf-8")
+
+
 def weights(folder):
     from safetensors.torch import load_file
 

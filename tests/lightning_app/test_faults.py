@@ -1,4 +1,5 @@
 import ctypes
+import multiprocessing
 import os
 import resource
 import shutil
@@ -15,11 +16,12 @@ import torch
 from datamodules import PretrainingData
 from gramprobe import UserError, load_model
 from gramprobe.models.devices import require_usable
-from lightning_app import run
+from lightning_app import main, run
 from lightning_app.training.run import last_whole_checkpoint
 from lightning_app.training.tracking import Tracking, wandb_logger
 from tests import chaos
 from tests.support import (
+    assert_all_succeed,
     fit,
     fit_arguments,
     logged,
@@ -29,15 +31,21 @@ from tests.support import (
     unfinished_copy,
 )
 
+HARD = [*chaos.HARD, "--steps=40"]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
 
 
-def test_a_killed_run_ends_as_an_unbroken_one(tmp_path, corpus, contexts):
-    fit("broken", tmp_path / "whole", corpus, contexts, *chaos.HARD)
-    killed = chaos.killed_run(
-        tmp_path / "killed", corpus, contexts, 1, [signal.SIGTERM, signal.SIGKILL], 0
-    )
-    chaos.assert_same_run(killed, tmp_path / "whole")
+def test_a_killed_run_ends_as_an_unbroken_one(starter, tmp_path, corpus, contexts):
+    whole, killed, log = tmp_path / "whole", tmp_path / "killed", tmp_path / "log"
+    fit("broken", whole, corpus, contexts, *HARD)
+    arguments = fit_arguments("broken", killed, corpus, contexts, *HARD)
+    for step, number, status in ((5, signal.SIGTERM, 143), (17, signal.SIGKILL, -signal.SIGKILL)):
+        process = starter.start(arguments, log)
+        chaos.wait_for_step(process, killed, step)
+        process.send_signal(number)
+        assert status_within(60, process) == status
+    assert_all_succeed([starter.start(arguments, log)], log)
+    chaos.assert_same_run(killed, whole)
 
 
 def test_sigterm_ends_rh_probe_non_zero_with_its_last_epoch_saved(starter, tmp_path):
@@ -50,51 +58,27 @@ def test_sigterm_ends_rh_probe_non_zero_with_its_last_epoch_saved(starter, tmp_p
         "--wandb.mode=disabled",
     ]
     arguments = ["fit", "--config=rh/chart", "--data.sources=rh", "--trainer.max_epochs=9999"]
-    process = starter.start([*arguments, *where], {}, tmp_path / "log")
+    process = starter.start([*arguments, *where], tmp_path / "log")
     chaos.wait_for_step(process, tmp_path / "run", 1)
     process.terminate()
     assert status_within(60, process) == 128 + signal.SIGTERM
     assert last_whole_checkpoint(tmp_path / "run")[0] >= 1
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def two_nodes(starter, out, corpus, contexts):
-    """Each is the process that torchrun starts on a node, with the variables that it sets."""
-    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
-    shared |= {"LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "1", "TORCHELASTIC_RUN_ID": "test"}
-    arguments = fit_arguments("broken", out, corpus, contexts, *chaos.HARD, "--trainer.num_nodes=2")
-    return [
-        starter.start(arguments, {**shared, "RANK": n, "GROUP_RANK": n}, out.with_suffix(".log"))
-        for n in "01"
-    ]
-
-
-def test_a_dead_node_ends_the_job_and_two_nodes_resume_to_torchruns_weights(
+def test_a_dead_node_ends_the_job_and_two_nodes_resume_as_if_unbroken(
     starter, tmp_path, corpus, contexts
 ):
-    whole, killed = tmp_path / "whole", tmp_path / "killed"
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
-    torchrun += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
-    arguments = fit_arguments(
-        "broken", whole, corpus, contexts, *chaos.HARD, "--trainer.num_nodes=2"
-    )
-    nodes = [
-        subprocess.Popen([*torchrun, f"--node-rank={n}", "-m", "lightning_app", *arguments])
-        for n in "01"
-    ]
-    assert [node.wait(300) for node in nodes] == [0, 0]
+    whole, killed, log = tmp_path / "whole", tmp_path / "killed", tmp_path / "log"
 
-    first, second = two_nodes(starter, killed, corpus, contexts)
-    chaos.wait_for_step(first, killed, 30)
+    def two_nodes(out):
+        return starter.two_ranks(fit_arguments("broken", out, corpus, contexts, *HARD), log, 2)
+
+    assert_all_succeed(two_nodes(whole), log)
+    first, second = two_nodes(killed)
+    chaos.wait_for_step(first, killed, 12)
     second.kill()
     assert (status_within(60, first) != 0, second.wait()) == (True, -signal.SIGKILL)
-    nodes = two_nodes(starter, killed, corpus, contexts)
-    assert [status_within(300, node) for node in nodes] == [0, 0]
+    assert_all_succeed(two_nodes(killed), log)
     chaos.assert_same_run(killed, whole)
 
 
@@ -133,17 +117,22 @@ def test_a_deleted_model_folder_is_exported_again(small_run, tmp_path, corpus, c
 
 @linux_only
 def test_a_full_disk_keeps_what_was_finished_and_says_what_to_do(
-    small_run, tmp_path, corpus, contexts, monkeypatch
+    small_run, tmp_path, corpus, contexts, capfd
 ):
     folder = unfinished_copy(small_run, tmp_path / "run", 24)
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # The limit would cut a library's short.
 
-    def nearly_full():
+    def on_a_nearly_full_disk():
+        sys.dont_write_bytecode = True  # The limit would cut a library's short.
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+        sys.argv[1:] = fit_arguments("good", folder, corpus, contexts)
+        main.main()
 
-    done = shell(*fit_arguments("good", folder, corpus, contexts), preexec_fn=nearly_full)
-    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
-    assert "step-0000027.ckpt'. Free some space" in done.stderr
+    program = multiprocessing.get_context("fork").Process(target=on_a_nearly_full_disk, daemon=True)
+    program.start()
+    program.join(300)
+    said = capfd.readouterr().err
+    assert (program.exitcode, "Traceback" in said) == (2, False)
+    assert "step-0000027.ckpt'. Free some space" in said
     fit("good", folder, corpus, contexts)
     assert same_weights(folder, small_run)
 

@@ -9,7 +9,7 @@ from gramprobe.storage.query import Results
 from gramprobe.storage.tables import read_results
 from lightning_app import run
 from lightning_app.training.command import parse
-from tests.support import shell, wandb_runs, without_rendering
+from tests.support import assert_all_succeed, wandb_runs, without_rendering
 
 QUIET = ["--wandb.mode=disabled", "--trainer.accelerator=cpu"]
 
@@ -125,7 +125,7 @@ def test_the_papers_recipe_trains_and_tests(tmp_path, trees):
     assert Results(run(["test", *arguments])["results"]).last("levenshtein", task="test")["n"] == 1
 
 
-def test_two_ranks_count_each_sentence_once_and_train_alike(tmp_path, trees):
+def test_two_ranks_count_each_sentence_once_and_train_alike(starter, tmp_path, trees):
     folder = treebank_of(tmp_path / "trees", trees[:65], trees[65:130], trees[130:133])
     arguments = [
         "fit",
@@ -136,8 +136,8 @@ def test_two_ranks_count_each_sentence_once_and_train_alike(tmp_path, trees):
         *QUIET,
     ]
     run([*arguments, "--out", tmp_path / "one"])
-    done = shell(*arguments, "--out", tmp_path / "two", "--devices=2")
-    assert done.returncode == 0, done.stderr
+    log = tmp_path / "log"
+    assert_all_succeed(starter.two_ranks([*arguments, "--out", tmp_path / "two"], log), log)
     one, two = (read_results(tmp_path / name / "results.csv") for name in ("one", "two"))
     assert {row["n"] for row in two} == {65}
     assert [row["value"] for row in two] == pytest.approx([row["value"] for row in one], abs=0.02)

@@ -11,12 +11,12 @@ from gramprobe.errors import UserError
 from modules import MaskedLanguageModel
 from modules.mlm.optimizer import Endings, MuonAdamW, layer_matrices, orthogonalised
 from tests.support import (
+    assert_all_succeed,
     assert_export_scores_as_logged,
     fit,
     fit_arguments,
     logged,
     same_weights,
-    shell,
     unfinished_copy,
 )
 from tests.tiny_models import tiny_causal
@@ -131,9 +131,9 @@ def test_each_table_of_embeddings_shares_its_endings_once(corpus, objective, tie
 
 
 @pytest.fixture(scope="module")
-def whole(tmp_path_factory, corpus, treebank):
+def whole(tmp_path_factory, corpus, contexts):
     out = tmp_path_factory.mktemp("laptop") / "good"
-    fit("good", out, corpus, treebank, *LAPTOP)
+    fit("good", out, corpus, contexts, *LAPTOP)
     return out
 
 
@@ -141,20 +141,21 @@ def test_plain_transformers_reads_the_laptop_export_as_training_did(whole):
     assert_export_scores_as_logged(whole)
 
 
-def test_the_laptop_recipe_resumes_exactly_and_splits_over_ranks(whole, tmp_path, corpus, treebank):
-    split = tmp_path / "split"
-    fit("good", unfinished_copy(whole, tmp_path / "cut", 1), corpus, treebank, *LAPTOP)
+def test_the_laptop_recipe_resumes_exactly_and_splits_over_ranks(
+    whole, starter, tmp_path, corpus, contexts
+):
+    split, log = tmp_path / "split", tmp_path / "log"
+    fit("good", unfinished_copy(whole, tmp_path / "cut", 1), corpus, contexts, *LAPTOP)
     assert same_weights(whole, tmp_path / "cut")
-    parts = ["--devices=2", "--trainer.accumulate_grad_batches=2"]
-    done = shell(*fit_arguments("good", split, corpus, treebank, *LAPTOP, *parts))
-    assert done.returncode == 0, done.stderr
+    parts = fit_arguments("good", split, corpus, contexts, "--trainer.accumulate_grad_batches=2")
+    assert_all_succeed(starter.two_ranks([*parts, *LAPTOP], log), log)
     losses = logged(whole, "train/loss")
     np.testing.assert_allclose(logged(split, "train/loss"), losses, rtol=1e-3)
     perplexities = (logged(each, "held_out/pppl") for each in (split, whole))
     np.testing.assert_allclose(*perplexities, rtol=1e-3)
     assert losses[-1][1] < losses[0][1] - 0.1
     with pytest.raises(UserError, match=r"model\.endings"):
-        fit("good", whole, corpus, treebank, *LAPTOP, "--model.endings=0")
+        fit("good", whole, corpus, contexts, *LAPTOP, "--model.endings=0")
 
 
 @pytest.mark.parametrize("wrong", [{"optimizer": "sgd"}, {"endings": -1}, {"momentum": 1}])

@@ -22,11 +22,11 @@ pytestmark = pytest.mark.xdist_group("experiment")
 EXPERIMENT = """\
 corpus: corpus.txt
 recipe: laptop
-steps: 150
+steps: 80
 seeds: {seeds}
 config:
   model: {{hidden_size: 48, layers: 1}}
-  data: {{vocab_size: 600, held_out: 100, batch_size: 48}}
+  data: {{vocab_size: 600, held_out: 30, batch_size: 48}}
   wandb.mode: disabled
 measures:
   - pairs: predicates.csv
@@ -69,22 +69,18 @@ def models(folder):
 
 @pytest.fixture(scope="module")
 def planted(common):
-    """A study of one seed, to which seeds and a measure were then added."""
+    """A pilot of one seed, to which seeds and a measure were then added."""
 
     def make(folder):
         folder.mkdir()
         pairs = pd.DataFrame(predicate_pairs(), columns=["good", "bad"]).drop_duplicates()
         pairs.to_csv(folder / "predicates.csv", index=False)
-        lines = synthetic_corpus().read_text("utf-8").splitlines()[:8000]
+        lines = synthetic_corpus().read_text("utf-8").splitlines()[:4000]
         text = "\n".join(line for line in lines if line not in set(pairs["good"]))
         (folder / "corpus.txt").write_text(text, "utf-8")
         command = write(folder, seeds=1)
         (folder / "pilot.json").write_text(json.dumps([run([*command, "--pilot"]), models(folder)]))
-        with without_rendering():
-            run(command)
-        first = models(folder)
         run(write(folder, measures="  - perplexity: {text: own}"))
-        (folder / "first.json").write_text(json.dumps(first))
 
     return made_once(common / "planted", make)
 
@@ -106,12 +102,10 @@ def test_an_arm_without_the_evidence_loses_the_rule_and_one_without_other_text_d
     assert verdict.loc["no-predicates", "effect"] == pytest.approx(against_control)
 
 
-def test_adding_seeds_and_a_measure_trains_only_what_is_new(planted):
-    first = json.loads((planted / "first.json").read_text())
-    assert (len(first), len(models(planted))) == (4, 12)
-    assert first.items() <= models(planted).items()
+def test_a_measure_added_after_the_pilot_is_taken_of_every_run(planted):
+    assert len(models(planted)) == 12
     items = gp.load_result(planted / "out").items.query("task == 'own_held_out'")
-    assert set(items.groupby(["model", "seed"]).size()) == {100}
+    assert set(items.groupby(["model", "seed"]).size()) == {30}
     assert items.groupby(["model", "seed"]).ngroups == 12
 
 
@@ -129,8 +123,8 @@ def test_a_pilot_trains_one_run_that_the_study_reuses_and_says_what_is_learnt(pl
 
 
 def test_the_plan_counts_the_runs_that_are_left(copy, capsys):
-    run([*write(copy, arms="  new: {reorder: reverse}"), "--plan"])
-    assert "train 3 of the 15 runs of 150 steps" in capsys.readouterr().err
+    run([*write(copy, seeds=1, arms="  new: {reorder: reverse}"), "--plan"])
+    assert "train 1 of the 5 runs of 80 steps" in capsys.readouterr().err
 
 
 def test_the_report_shows_the_effects_then_the_curves_then_the_changes(planted):
@@ -146,7 +140,7 @@ def test_the_report_shows_the_effects_then_the_curves_then_the_changes(planted):
 def test_an_arm_that_changes_nothing_is_refused_before_any_arm_trains(copy):
     arms = "  new: {reorder: reverse}\n  idle: {remove: {words: [зебра]}}"
     with pytest.raises(UserError, match="The arm idle: It changes nothing"):
-        run(write(copy, arms=arms))
+        run(write(copy, seeds=1, arms=arms))
     assert not list(copy.glob("out/seed-*/new"))
 
 

@@ -13,7 +13,7 @@ import gramprobe as gp
 from gramprobe import UserError
 from gramprobe.measures.specs import fingerprint
 from gramprobe.studies.experiment import read_experiment
-from gramprobe.studies.experiment_file import SIBLINGS
+from gramprobe.studies.experiment_file import DEMO, SIBLINGS
 
 HEAD = "corpus: corpus.txt\narms:\n"
 ARM = "  back: {reorder: {how: reverse}}\n"
@@ -185,7 +185,7 @@ def test_a_data_file_that_a_function_reads_is_read_again_when_it_changes(write, 
         assert gp.preview(file).details["arms"][1]["removed"] == removed
 
 
-SHIPPED = sorted(set(SIBLINGS.parent.glob("*.yaml")) - {SIBLINGS})
+SHIPPED = sorted(set(SIBLINGS.parent.glob("*.yaml")) - {DEMO, SIBLINGS})
 SCRIPTED = [file for file in SHIPPED if "data/replications" in file.read_text("utf-8")]
 
 

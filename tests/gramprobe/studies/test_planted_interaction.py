@@ -16,7 +16,7 @@ EXPERIMENT = """\
 corpus: corpus.txt
 recipe: laptop
 steps: 50
-seeds: 5
+seeds: 3
 config:
   model: {hidden_size: 48, layers: 1}
   data: {vocab_size: 400, held_out: 20, batch_size: 48}

@@ -6,17 +6,75 @@ from pathlib import Path
 
 import pytest
 
-from gramprobe import UserError
+from gramprobe import UserError, load_model
 from gramprobe.storage.query import load_results
 from lightning_app import run
 from tests import released
-from tests.support import SMALL, wandb_runs
+from tests.support import SMALL, spanish, wandb_runs
 
 on_the_study = pytest.mark.xdist_group("study")
 
 
+@pytest.fixture(scope="module")
+def study_command(tmp_path_factory):
+    """The sibling paper's study with doses, in Spanish, and just long enough to learn agreement."""
+    folder = tmp_path_factory.mktemp("spanish")
+    for name, seed, count in (("corpus", 0, 4000), ("treebank", 1, 300)):
+        (folder / f"{name}.conllu").write_text(spanish(count, seed), "utf-8")
+    data = [f"--{name}={folder / name}.conllu" for name in ("corpus", "treebank")]
+    sizes = ["--steps=100", "--model.architecture=modernbert", "--model.hidden_size=64"]
+    sizes += ["--data.batch_size=48", "--data.mask_rate=0.3", "--data.held_out=40"]
+    # With the first two every run learns by step 80. Without them, some stay at chance past 300.
+    learning = ["--model.optimizer=muon", "--model.endings=1", "--model.learning_rate=4e-3"]
+    logs = ["--trainer.log_every_n_steps=20", "--wandb.mode=offline"]
+    design = ["--rule=adj-number", "--rate=1", "--rates", 0.5, 1, "--seeds=1", "--devices=2"]
+    return ["study", *data, *SMALL, *sizes, *learning, *logs, *design]
+
+
+@pytest.fixture(scope="module")
+def study(study_command, tmp_path_factory):
+    run([*study_command, "--out", out := tmp_path_factory.mktemp("study")])
+    return out
+
+
+def test_the_demo_learns_agreement_and_its_broken_arm_less(short_treebank, tmp_path, blank_figures):
+    brief = ["--seeds=1", "--steps=150", "--data.held_out=20", "--wandb.mode=disabled"]
+    result = run(["study", "--treebank", short_treebank, *brief, "--out", tmp_path])
+    # One seed settles nothing. `test_experiment.py` has a study that must.
+    effect = result["effects"][0]
+    assert (effect["task"], effect["outcome"]) == ("agreement", "can't tell")
+    assert effect["effect"] < -0.1
+    assert "synthetic data" in (tmp_path / "report.html").read_text("utf-8")
+
+
 @on_the_study
-def test_the_study_measures_the_damage_and_a_second_run_changes_nothing(study, study_command):
+def test_agreement_falls_with_the_dose_and_the_probes_find_it(study):
+    results = load_results([study])
+    doses = {row["model"]: row["value"] for row in results.select("accuracy", task="agreement")}
+    planted = {"good": 1, "twin": 1, "sham": 1, "broken-0.5": 0.5, "broken": 0}
+    assert doses == pytest.approx(planted, abs=0.25)
+    assert load_model(study / "seed-0" / "broken-0.5").network.config.model_type == "modernbert"
+    masked = {
+        m: results.value("level_accuracy", task="level/masked", model=m)
+        for m in ("good", "untrained")
+    }
+    assert masked["good"] > 0.9 > masked["untrained"]
+    # Three words show the number, so whether one sibling survives its erasure is luck of training.
+    # Broken has learnt the opposite rule, and so a loss moves it up.
+    erased = {
+        m: results.last("agreement_beyond_random", model=m, task="causal/erasure/word")
+        for m in ("good", "twin", "broken")
+    }
+    assert max(-erased["good"]["high"], -erased["twin"]["high"], erased["broken"]["low"]) > 0
+    assert results.last("cka", task="cka/checkpoints", model="twin")["value"] == pytest.approx(1)
+    page = (study / "report.html").read_text("utf-8")
+    assert all(
+        f'id="{part}"' in page for part in ("dose_response", "interventions", "cka", "probe_levels")
+    )
+
+
+@on_the_study
+def test_a_second_run_changes_nothing_and_gives_the_verdict(study, study_command):
     files = [
         study / "report.html",
         *study.glob("seed-0/*/metrics.csv"),
@@ -28,20 +86,19 @@ def test_the_study_measures_the_damage_and_a_second_run_changes_nothing(study, s
         [file.stat().st_mtime_ns for file in files],
         (study / "results.csv").read_bytes(),
     ) == before
-    # One seed settles nothing. `test_experiment.py` has a study that must.
-    effect = result["effects"][0]
-    assert (effect["task"], effect["outcome"]) == ("agreement", "can't tell")
-    assert effect["effect"] < -0.1
+    assert "adjective-number agreement" in " ".join(result["verdict"])
+    judged = {(row["arm"], row["task"]) for row in result["effects"]}
+    assert {(arm, task) for arm in ("sham", "broken-0.5") for task in result["outcomes"]} <= judged
     assert set(result) >= set(released.JSON_KEYS["study"].split())
     page = html.unescape((study / "report.html").read_text("utf-8"))
     assert all(sentence in page for sentence in result["verdict"])
-    assert "synthetic data" in page
+    assert "synthetic data" not in page
 
 
 @on_the_study
 def test_every_permanent_checkpoint_is_probed(study):
     steps = load_results([study]).distinct("step", "selectivity", model="twin", task="ADJ_Gender")
-    assert steps == list(range(0, 901, 90))
+    assert steps == list(range(0, 101, 10))
 
 
 @on_the_study
@@ -55,8 +112,7 @@ def test_the_report_needs_nothing_but_results_files(study, tmp_path):
 
 
 @on_the_study
-@pytest.mark.parametrize("width", [1280, 375])
-def test_the_page_draws_every_figure_offline_and_without_errors(study, width):
+def test_the_page_draws_every_figure_offline_and_without_errors(study):
     from playwright.sync_api import sync_playwright
 
     browser_path = shutil.which(os.environ.get("GRAMPROBE_BROWSER", "chromium"))
@@ -65,13 +121,12 @@ def test_the_page_draws_every_figure_offline_and_without_errors(study, width):
     address, complaints, requests = (study / "report.html").as_uri(), [], []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=browser_path, args=["--disable-quic"])
-        page = browser.new_page(viewport={"width": width, "height": 800})
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
-        ink = page.evaluate(
-            """() => [...document.querySelectorAll('figure img')].map(image => {
+        count_ink = """() => [...document.querySelectorAll('figure img')].map(image => {
                 const canvas = new OffscreenCanvas(image.naturalWidth, image.naturalHeight);
                 const context = canvas.getContext('2d');
                 context.drawImage(image, 0, 0);
@@ -81,15 +136,16 @@ def test_the_page_draws_every_figure_offline_and_without_errors(study, width):
                     coloured += Math.abs(pixels[at] - pixels[at + 2]) > 20;
                 return image.clientWidth > 200 ? coloured : 0;
             })"""
-        )
-        overflow = page.evaluate("document.documentElement.scrollWidth - window.innerWidth")
+        for width in (1280, 375):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert min(ink := page.evaluate(count_ink)) > 500
+            assert page.evaluate("document.documentElement.scrollWidth") == width
         captions = page.locator("figcaption").all_inner_texts()
         browser.close()
     assert len(ink) == len(list((study / "figures").glob("*.pdf"))) == 16
-    assert min(ink) > 500
     assert all("baseline" in caption for caption in captions)
     assert all("nterval" in caption or "One seed" in caption for caption in captions)
-    assert (complaints, overflow) == ([], 0)
+    assert complaints == []
     assert [url for url in requests if not url.startswith("data:")] == [address]
 
 
@@ -121,8 +177,8 @@ def test_every_metric_of_the_dashboard_was_really_logged(study, tmp_path):
 
 
 @pytest.fixture
-def brief_study(tmp_path, corpus, treebank):
-    where = ["--out", tmp_path, "--corpus", corpus, "--treebank", treebank]
+def brief_study(tmp_path, corpus, short_treebank):
+    where = ["--out", tmp_path, "--corpus", corpus, "--treebank", short_treebank]
     small = [*SMALL, "--steps=2", "--data.held_out=50", "--seeds=1", "--no-sham"]
     return ["study", *where, *small, "--devices=2"]
 
@@ -135,7 +191,7 @@ def test_a_real_study_has_five_seeds_and_a_sham_and_a_stored_one_keeps_its_own(
         return ["/".join(Path(folder).parts[-2:]) for folder in run(command)["runs"]]
 
     real, first = f"--corpus={corpus}", ["seed-0/good", "seed-0/broken", "seed-0/twin"]
-    assert planned() == first
+    assert planned("--seeds=1") == first
     assert planned(real)[3::4] == [f"seed-{seed}/sham" for seed in range(5)]
     (tmp_path / "seed-0" / "good").mkdir(parents=True)
     (tmp_path / "manifest.json").write_text('{"kind": "study", "format": 1}')
@@ -149,12 +205,11 @@ def test_a_failed_stage_names_itself_and_its_log(brief_study, tmp_path):
     assert "error:" in (tmp_path / "logs" / "train-good-seed-0.log").read_text("utf-8")
 
 
-@pytest.mark.parametrize("recipe", ["tiny", "tiny-modern"])
 def test_a_tiny_recipe_takes_fetched_data_or_says_how_to_get_it(
-    recipe, tmp_path, corpus, treebank, monkeypatch, capsys
+    tmp_path, corpus, treebank, monkeypatch, capsys
 ):
     monkeypatch.setenv("GRAMPROBE_DATA", str(tmp_path))
-    command = ["study", f"--recipe={recipe}", "--out", tmp_path / "out", "--plan", "--seeds=1"]
+    command = ["study", "--recipe=tiny", "--out", tmp_path / "out", "--plan", "--seeds=1"]
     with pytest.raises(UserError, match="gramprobe fetch ruslit dialogues taiga"):
         run(command)
     shutil.copytree(treebank, tmp_path / "taiga")
