@@ -24,8 +24,9 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
-    """Spare the collector the libraries, which take it a second on each pass."""
+    """Spare the collector the libraries, which take it a second on each pass, and most passes."""
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

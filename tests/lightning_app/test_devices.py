@@ -49,7 +49,7 @@ def apple(monkeypatch):
 @pytest.mark.parametrize(
     "command",
     [
-        ["study", "--plan"],
+        ["study", "--plan", "--seeds=1"],
         ["fit", "--config=pretrain/good"],
         ["rh", "--sources=rh"],
         ["tune", "--config=rh/chart"],
@@ -73,7 +73,7 @@ def test_so_is_it_by_a_model_in_memory(model, v100):
 def test_compiling_is_refused_where_triton_cannot(v100, tmp_path, monkeypatch):
     v100["get_arch_list"] = ["sm_70", "sm_80"]
     with pytest.raises(UserError, match="Triton, which doesn't support the Tesla V100"):
-        run(["study", "--plan", "--model.compiled=true", "--out", tmp_path])
+        run(["study", "--plan", "--seeds=1", "--model.compiled=true", "--out", tmp_path])
     require_usable(CUDA, "16-mixed")
     v100["get_device_capability"] = (8, 0)
     monkeypatch.setattr("gramprobe.models.devices.find_spec", lambda _: None)
@@ -94,7 +94,17 @@ def test_apples_gpu_is_used_only_when_it_is_asked_for(apple, asked, chosen):
 
 def test_the_plan_names_its_device(apple, tmp_path, corpus, treebank, capsys):
     places = ["--out", tmp_path, "--corpus", corpus, "--treebank", treebank]
-    run(["study", "--plan", *places, *SMALL, "--trainer.accelerator=auto", "--devices=1"])
+    run(
+        [
+            "study",
+            "--plan",
+            "--seeds=1",
+            *places,
+            *SMALL,
+            "--trainer.accelerator=auto",
+            "--devices=1",
+        ]
+    )
     said = capsys.readouterr().err
     assert "on the device cpu" in said
     assert "1 at a time on 1 core:" in said  # The tests limit the threads to one.

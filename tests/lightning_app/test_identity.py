@@ -100,8 +100,10 @@ def with_another_value(config, path):
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_every_key_counts_but_those_of_speed_and_logging(recipe):
+def test_every_key_counts_but_those_of_speed_and_logging(recipe, monkeypatch):
     config = yaml.safe_load(parse("fit", [f"--config={recipe}"]).resolved)
+    # The hundred configs below are JSON, which the YAML reader would take seconds to read.
+    monkeypatch.setattr("lightning_app.training.identity.parse_yaml", json.loads)
     stored, ignored = {"settings": run_settings(json.dumps(config))}, set()
     every = {
         path: ".".join(k for k in path if k != "init_args" and type(k) is str)

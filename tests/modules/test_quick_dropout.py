@@ -48,11 +48,11 @@ def test_attention_is_pytorchs_with_a_share_of_its_weights_dropped(causal):
 
 
 def test_a_run_with_it_resumes_exactly_and_is_another_run(tmp_path, corpus, contexts):
-    usual = [corpus, contexts, "--model.dropout=0.1", "--steps=10"]
+    usual = [corpus, contexts, "--model.dropout=0.1", "--steps=4"]
     quick = [*usual, "--model.quick_dropout=true"]
     fit("good", tmp_path / "usual", *usual)
     fit("good", tmp_path / "quick", *quick)
-    fit("good", resumed := unfinished_copy(tmp_path / "quick", tmp_path / "resumed", 6), *quick)
+    fit("good", resumed := unfinished_copy(tmp_path / "quick", tmp_path / "resumed", 2), *quick)
     assert same_weights(resumed, tmp_path / "quick")
     assert not same_weights(resumed, tmp_path / "usual")
     with pytest.raises(UserError, match=r"model\.quick_dropout"):

@@ -31,7 +31,7 @@ def test_every_command_is_a_function_and_every_public_name_is_listed():
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_function_documents_its_arguments_and_its_example_runs(
-    name, small_run, tmp_path, monkeypatch
+    name, small_run, tmp_path, monkeypatch, blank_figures
 ):
     function, results = getattr(gp, name), []
     text = inspect.getdoc(function)

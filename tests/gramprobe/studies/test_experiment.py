@@ -127,13 +127,14 @@ def test_the_plan_counts_the_runs_that_are_left(copy, capsys):
     assert "train 1 of the 5 runs of 80 steps" in capsys.readouterr().err
 
 
-def test_the_report_shows_the_effects_then_the_curves_then_the_changes(planted):
+def test_the_report_shows_the_effects_then_the_changes_then_the_curves(planted):
     page = (planted / "out" / "report.html").read_text("utf-8")
     preview = gp.preview(planted / "study.yaml")
     example = preview.items.query("model == 'no-predicates'")["before"].iloc[0]
     places = [
-        page.index(part) for part in ('id="effects_plot"', 'id="pairs_over_training"', example)
+        page.index(f'id="{part}"') for part in ("effects_plot", "changes", "pairs_over_training")
     ]
+    assert example in page
     assert places == sorted(places)
 
 

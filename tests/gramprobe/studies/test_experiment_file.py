@@ -129,11 +129,12 @@ def test_the_flags_stand_for_a_file(write, monkeypatch):
             "arms:\n"
             "  broken: {inflect: {rule: adj-number, rate: 0.5}}\n"
             "  broken-0.2: {inflect: {rule: adj-number, rate: 0.2}}\n"
-            "measures: [agreement, perplexity]\nsham: false\nprobes: true\nfill_mask: true\n"
+            "measures: [agreement, perplexity]\nsham: true\nprobes: true\nfill_mask: true\n"
+            "recipe: laptop\n"
         ),
         out="out",
     ).details
-    flagged = gp.study(rule="adj-number", rate=0.5, rates=[0.2], out="out").details
+    flagged = gp.study(rule="adj-number", rate=0.5, rates=[0.2], recipe="laptop", out="out").details
     unset = {"data.rule": None, "data.rate": None}
     assert (
         replace(written, recipe=written.recipe.changed(unset), settled=flagged.settled) == flagged

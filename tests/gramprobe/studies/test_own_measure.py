@@ -56,6 +56,10 @@ def first_context(treebank):
     return read.sentences[balanced_pairs(read)[0].cluster].text().rstrip()
 
 
+def without_wandb(arguments):
+    return arguments | {"config": [arguments["config"], {"wandb.mode": "disabled"}]}
+
+
 @pytest.fixture(scope="module")
 def arguments(tmp_path_factory, corpus, short_treebank):
     treebank = short_treebank
@@ -66,7 +70,7 @@ def arguments(tmp_path_factory, corpus, short_treebank):
     return {
         **{"out": folder / "out", "config": folder / "recipe.yaml", "steps": 2, "devices": 2},
         **{"corpus": sentences, "treebank": treebank, "pairs": PAIRS, "seeds": 1, "sham": False},
-        "rate": 0,
+        **{"rate": 0, "objective": "causal"},  # A masked model takes far longer to score.
     }
 
 
@@ -180,8 +184,7 @@ def test_what_was_cut_short_is_made_again(result, arguments, blank_figures):
     (out / "report.html").write_text("<html>")
     shutil.rmtree(out / "analysis")
     trained = (out / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns
-    quiet = {**arguments, "config": [arguments["config"], {"wandb.mode": "disabled"}]}
-    gp.study(**quiet)
+    gp.study(**without_wandb(arguments))
     assert {name: (out / name).read_bytes() for name in whole} == whole
     assert "Further measures" in (out / "report.html").read_text("utf-8")
     assert (out / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns == trained
@@ -190,7 +193,7 @@ def test_what_was_cut_short_is_made_again(result, arguments, blank_figures):
 def test_a_further_seed_and_an_edited_measure_reuse_the_finished_runs(
     result, arguments, blank_figures
 ):
-    out, more = result.folder, arguments | {"seeds": 2}
+    out, more = result.folder, without_wandb(arguments) | {"seeds": 2}
     one_seed = load_results([out]).last("log_pppl_difference", model="twin", other="good")
     trained = (out / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns
     (out.parent / "mine.py").write_text(MEASURE.replace(".norm()", ".norm() * 2"))

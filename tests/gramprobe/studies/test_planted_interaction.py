@@ -98,5 +98,7 @@ def test_a_leaked_pair_leaves_its_cluster_in_the_contrast_and_added_ones_are_cou
 
 def test_a_contrast_has_its_curves_and_its_words(study):
     assert study.summary.query(f"task == 'training/{PLANTED}'")["step"].nunique() > 2
-    assert any("rises with the dose of feminine" in each for each in study.details["verdict"])
+    assert any(
+        "higher dose of “feminine” scores higher" in each for each in study.details["verdict"]
+    )
     assert (study.folder / "figures" / "dose_curve.png").exists()

@@ -126,6 +126,7 @@ def test_the_page_draws_every_figure_offline_and_without_errors(study):
         page.on("pageerror", lambda error: complaints.append(str(error)))
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         count_ink = """() => [...document.querySelectorAll('figure img')].map(image => {
                 const canvas = new OffscreenCanvas(image.naturalWidth, image.naturalHeight);
                 const context = canvas.getContext('2d');
@@ -142,7 +143,7 @@ def test_the_page_draws_every_figure_offline_and_without_errors(study):
             assert page.evaluate("document.documentElement.scrollWidth") == width
         captions = page.locator("figcaption").all_inner_texts()
         browser.close()
-    assert len(ink) == len(list((study / "figures").glob("*.pdf"))) == 16
+    assert len(ink) == len(list((study / "figures").glob("*.pdf"))) == 14
     assert all("baseline" in caption for caption in captions)
     assert all("nterval" in caption or "One seed" in caption for caption in captions)
     assert complaints == []
@@ -183,7 +184,7 @@ def brief_study(tmp_path, corpus, short_treebank):
     return ["study", *where, *small, "--devices=2"]
 
 
-def test_a_real_study_has_five_seeds_and_a_sham_and_a_stored_one_keeps_its_own(
+def test_a_study_has_five_seeds_a_real_one_a_sham_and_a_stored_one_keeps_its_own(
     tmp_path, corpus, treebank
 ):
     def planned(*flags):
@@ -191,8 +192,8 @@ def test_a_real_study_has_five_seeds_and_a_sham_and_a_stored_one_keeps_its_own(
         return ["/".join(Path(folder).parts[-2:]) for folder in run(command)["runs"]]
 
     real, first = f"--corpus={corpus}", ["seed-0/good", "seed-0/broken", "seed-0/twin"]
-    assert planned("--seeds=1") == first
-    assert planned(real)[3::4] == [f"seed-{seed}/sham" for seed in range(5)]
+    assert planned()[::3] == [f"seed-{seed}/good" for seed in range(5)]
+    assert planned(real, "--seeds=1") == [*first, "seed-0/sham"]
     (tmp_path / "seed-0" / "good").mkdir(parents=True)
     (tmp_path / "manifest.json").write_text('{"kind": "study", "format": 1}')
     assert planned(real) == first
