@@ -14,6 +14,7 @@ from lightning.pytorch.utilities import rank_zero_only
 from gramprobe.errors import UserError
 from gramprobe.launching.slots import Slot
 from gramprobe.recipes.pretraining import layered
+from gramprobe.user_code import one_command
 from lightning_app import main, run
 from lightning_app.training.building import build
 from lightning_app.training.placement import SrunStep
@@ -200,7 +201,7 @@ def test_two_searches_share_a_journal_that_a_kill_cut_short(search, tmp_path):
     run([*search, "--trials=1"])
     with (tmp_path / "out" / "optuna.journal").open("a") as journal:
         journal.write('{"op_code":')
-    with ThreadPoolExecutor() as pool:
+    with one_command(), ThreadPoolExecutor() as pool:  # Threads share the mark of a command.
         list(pool.map(run, [[*search, "--trials=4"]] * 2))
     lines = (tmp_path / "out" / "trials.csv").read_text().splitlines()[1:]
     assert [line.split(",")[:2] for line in lines[:4]] == [[str(n), "complete"] for n in range(4)]

@@ -22,11 +22,11 @@ pytestmark = pytest.mark.xdist_group("experiment")
 EXPERIMENT = """\
 corpus: corpus.txt
 recipe: laptop
-steps: 80
+steps: 150
 seeds: {seeds}
 config:
   model: {{hidden_size: 48, layers: 1}}
-  data: {{vocab_size: 600, held_out: 30, batch_size: 48}}
+  data: {{vocab_size: 600, held_out: 100, batch_size: 48}}
   wandb.mode: disabled
 measures:
   - pairs: predicates.csv
@@ -75,7 +75,7 @@ def planted(common):
         folder.mkdir()
         pairs = pd.DataFrame(predicate_pairs(), columns=["good", "bad"]).drop_duplicates()
         pairs.to_csv(folder / "predicates.csv", index=False)
-        lines = synthetic_corpus().read_text("utf-8").splitlines()[:4000]
+        lines = synthetic_corpus().read_text("utf-8").splitlines()[:8000]
         text = "\n".join(line for line in lines if line not in set(pairs["good"]))
         (folder / "corpus.txt").write_text(text, "utf-8")
         command = write(folder, seeds=1)
@@ -105,7 +105,7 @@ def test_an_arm_without_the_evidence_loses_the_rule_and_one_without_other_text_d
 def test_a_measure_added_after_the_pilot_is_taken_of_every_run(planted):
     assert len(models(planted)) == 12
     items = gp.load_result(planted / "out").items.query("task == 'own_held_out'")
-    assert set(items.groupby(["model", "seed"]).size()) == {30}
+    assert set(items.groupby(["model", "seed"]).size()) == {100}
     assert items.groupby(["model", "seed"]).ngroups == 12
 
 
@@ -124,7 +124,7 @@ def test_a_pilot_trains_one_run_that_the_study_reuses_and_says_what_is_learnt(pl
 
 def test_the_plan_counts_the_runs_that_are_left(copy, capsys):
     run([*write(copy, seeds=1, arms="  new: {reorder: reverse}"), "--plan"])
-    assert "train 1 of the 5 runs of 80 steps" in capsys.readouterr().err
+    assert "train 1 of the 5 runs of 150 steps" in capsys.readouterr().err
 
 
 def test_the_report_shows_the_effects_then_the_changes_then_the_curves(planted):

@@ -16,7 +16,7 @@ EXPERIMENT = """\
 corpus: corpus.txt
 recipe: laptop
 steps: 50
-seeds: 3
+seeds: 5
 config:
   model: {hidden_size: 48, layers: 1}
   data: {vocab_size: 400, held_out: 20, batch_size: 48}
@@ -66,6 +66,9 @@ def study(tmp_path_factory):
     (folder / "corpus.txt").write_text("\n".join(lines), "utf-8")
     (folder / "study.yaml").write_text(EXPERIMENT, "utf-8")
     with without_rendering():
+        # Only the first seed has curves, which take longer than these runs' training.
+        gp.study(folder / "study.yaml", out=folder / "out", devices=1, seeds=1)
+        (folder / "study.yaml").write_text(EXPERIMENT + "curves: false\n", "utf-8")
         return gp.study(folder / "study.yaml", out=folder / "out", devices=1)
 
 

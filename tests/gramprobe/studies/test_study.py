@@ -22,7 +22,7 @@ def study_command(tmp_path_factory):
     for name, seed, count in (("corpus", 0, 4000), ("treebank", 1, 300)):
         (folder / f"{name}.conllu").write_text(spanish(count, seed), "utf-8")
     data = [f"--{name}={folder / name}.conllu" for name in ("corpus", "treebank")]
-    sizes = ["--steps=100", "--model.architecture=modernbert", "--model.hidden_size=64"]
+    sizes = ["--steps=150", "--model.architecture=modernbert", "--model.hidden_size=64"]
     sizes += ["--data.batch_size=48", "--data.mask_rate=0.3", "--data.held_out=40"]
     # With the first two every run learns by step 80. Without them, some stay at chance past 300.
     learning = ["--model.optimizer=muon", "--model.endings=1", "--model.learning_rate=4e-3"]
@@ -98,7 +98,7 @@ def test_a_second_run_changes_nothing_and_gives_the_verdict(study, study_command
 @on_the_study
 def test_every_permanent_checkpoint_is_probed(study):
     steps = load_results([study]).distinct("step", "selectivity", model="twin", task="ADJ_Gender")
-    assert steps == list(range(0, 101, 10))
+    assert steps == list(range(0, 151, 15))
 
 
 @on_the_study
@@ -174,7 +174,7 @@ def test_every_metric_of_the_dashboard_was_really_logged(study, tmp_path):
         }
     (group,) = {record.run_group for record, _ in runs}
     assert group in definition
-    assert (result["url"], result["sync"].count("offline-run-")) == (None, 6)
+    assert (result["url"], result["sync"].count("offline-run-")) == (None, 5 + 3)
 
 
 @pytest.fixture
