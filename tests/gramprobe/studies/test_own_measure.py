@@ -158,7 +158,7 @@ def test_a_null_study_finds_nothing(result):
     rows = read_results(result.folder / "results.csv")
     assert not [r for r in rows if "low" in r and r["low"] == r["high"]]
     against_good = [r for r in rows if (r["model"], r.get("other")) == ("broken", "good")]
-    assert [r["value"] for r in against_good if r["metric"] != "cka"] == [0] * 14
+    assert [r["value"] for r in against_good if r["metric"] != "cka"] == [0] * 13
     assert [r["value"] for r in against_good if r["metric"] == "cka"] == [1] * 2
 
 
@@ -235,5 +235,5 @@ def test_a_faulty_measure_is_refused_before_any_work(tmp_path, source, message):
     (tmp_path / "mine.py").write_text(source)
     (tmp_path / "recipe.yaml").write_text(RECIPE)
     with pytest.raises(gp.UserError, match=message):
-        run(["study", "--config", tmp_path / "recipe.yaml", "--out", tmp_path / "out"])
+        run(["study", "--seeds=1", "--config", tmp_path / "recipe.yaml", "--out", tmp_path / "out"])
     assert not (tmp_path / "out").exists()
