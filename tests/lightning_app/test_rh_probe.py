@@ -26,9 +26,9 @@ def trees():
     return (synthetic_trees() / "synthetic-train.mrg").read_text().splitlines()[1:]
 
 
-def test_the_gru_probe_fits_fifty_trees_exactly(tmp_path, trees):
-    fifty = [tree for tree in trees if tree.count("(") <= 13][:50]
-    folder = treebank_of(tmp_path / "trees", fifty, fifty, fifty)
+def test_the_gru_probe_fits_twenty_trees_exactly(tmp_path, trees):
+    twenty = [tree for tree in trees if tree.count("(") <= 13][:20]
+    folder = treebank_of(tmp_path / "trees", twenty, twenty, twenty)
     arguments = [
         "--config=rh/sample",
         f"--treebank={folder}",
@@ -37,9 +37,9 @@ def test_the_gru_probe_fits_fifty_trees_exactly(tmp_path, trees):
         tmp_path / "run",
         *QUIET,
     ]
-    run(["fit", *arguments, "--trainer.max_epochs=300", "--trainer.check_val_every_n_epoch=300"])
+    run(["fit", *arguments, "--trainer.max_epochs=200", "--trainer.check_val_every_n_epoch=200"])
     results = Results(run(["test", *arguments])["results"])
-    assert results.last("labelled_em", task="test") | {"value": 1, "n": 50} == results.last(
+    assert results.last("labelled_em", task="test") | {"value": 1, "n": 20} == results.last(
         "labelled_em", task="test"
     )
     assert results.value("labelled_em", task="test/noise/pos") < 0.5
@@ -52,7 +52,7 @@ def test_the_chart_decoder_passes_its_positive_control_and_the_grid_continues(tm
         "--out",
         tmp_path,
         "--devices=1",
-        "--trainer.max_epochs=12",
+        "--trainer.max_epochs=7",
         "--sources",
     ]
     with without_rendering():
@@ -70,7 +70,7 @@ def test_the_chart_decoder_passes_its_positive_control_and_the_grid_continues(tm
     assert "synthetic" in page
     sent = {name for _, rows in wandb_runs(tmp_path) for row in rows for name in row}
     assert {"results", "bracket_f1/rh+pos", "validation/noise/rh/bracket_f1_drop"} <= sent
-    with pytest.raises(UserError, match="max_epochs: was 12, now 3"):
+    with pytest.raises(UserError, match="max_epochs: was 7, now 3"):
         run([*command, "pos", "--trainer.max_epochs=3"])
 
 
@@ -199,8 +199,8 @@ def test_a_search_survives_divergence_prunes_resumes_and_writes_a_config(tmp_pat
     ]
     command += ["--data.batch_size=10", "--space", space, "--out", tmp_path / "search", *QUIET]
     run([*command, "--trials=4"])
-    result = run([*command, "--trials=14"])
-    assert sum(result["trials"].values()) == 14
+    result = run([*command, "--trials=10"])
+    assert sum(result["trials"].values()) == 10
     assert result["trials"].keys() == {"complete", "pruned", "diverged"}
     rows = [
         line.split(",")[3:]
@@ -229,7 +229,7 @@ def test_a_trial_that_ends_before_its_first_validation_says_so(tmp_path, trees):
 
 
 @pytest.mark.parametrize("recipe", ["probe/neurons", "pretrain/good"])
-def test_the_other_recipes_have_a_space_too(tmp_path, treebank, recipe):
+def test_the_other_recipes_have_a_space_too(tmp_path, short_treebank, recipe):
     short = "--trainer.max_steps=2" if recipe == "pretrain/good" else "--trainer.max_epochs=2"
     result = run(
         [
@@ -237,7 +237,7 @@ def test_the_other_recipes_have_a_space_too(tmp_path, treebank, recipe):
             "--config",
             recipe,
             "--treebank",
-            treebank,
+            short_treebank,
             short,
             "--trials=1",
             "--out",

@@ -187,10 +187,10 @@ def test_what_cannot_be_traced_is_refused_with_its_cause(toy, tmp_path):
 def test_confirming_is_a_study_with_fresh_seeds_on_the_other_half(toy, tmp_path, blank_figures):
     given = toy.given | {"out": shutil.copytree(toy.given["out"], tmp_path / "trace")}
     result = gp.trace(
-        toy.runs, **given | {"rule": None}, confirm=True, seeds=1, steps=40, share=0.3
+        toy.runs, **given | {"rule": None}, confirm=True, seeds=2, steps=40, share=0.3
     )
     folder = tmp_path / "trace" / "confirmation" / "share-0.3"
-    assert sorted(each.name for each in folder.glob("seed-*")) == ["seed-2"]
+    assert sorted(each.name for each in folder.glob("seed-*")) == ["seed-2", "seed-3"]
     study = gp.load_result(folder)
     against = study.verdict[study.verdict["arm"] == "top"].set_index("against")["effect"]
     assert set(against.index) == {"top-control", "overlap"} and against["top-control"] < 0
