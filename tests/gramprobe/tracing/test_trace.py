@@ -150,10 +150,10 @@ def test_several_targets_and_a_contrast(toy, tmp_path):
     toy.pairs.rename(columns={"good": "bad", "bad": "good"}).to_csv(
         suite / "wrong.csv", index=False
     )
-    result = gp.trace(toy.runs[0], pairs=suite, out=tmp_path / "both", checkpoints=1)
+    result = gp.trace(toy.runs[0], pairs=suite, out=tmp_path / "both", checkpoints=2)
     assert result.details["targets"] == ["pairs/plural", "pairs/singular"]
     assert any("pairs/wrong is not learnt" in note for note in result.notes)
-    contrast = ["--contrast=plural - singular", "--cluster=stem", "--checkpoints=1"]
+    contrast = ["--contrast=plural - singular", "--cluster=stem", "--checkpoints=2"]
     run(["trace", toy.runs[0], "--pairs", toy.given["pairs"], *contrast, "--out", tmp_path / "one"])
     both, one = (pd.read_csv(tmp_path / name / "sentences.csv") for name in ("both", "one"))
     difference = both["pairs/plural"] - both["pairs/singular"]
@@ -178,7 +178,7 @@ def test_what_cannot_be_traced_is_refused_with_its_cause(toy, tmp_path):
     refused("corpus of .* changed", runs=copy)
     for file in sorted((copy / "checkpoints").iterdir())[1:-1]:
         file.unlink()
-    refused("too few checkpoints", runs=copy)
+    refused("too few checkpoints", runs=copy, checkpoints=2)
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "sentences.csv").write_text("mine")
     refused("didn't write it", out=tmp_path / "mine")
@@ -186,9 +186,8 @@ def test_what_cannot_be_traced_is_refused_with_its_cause(toy, tmp_path):
 
 def test_confirming_is_a_study_with_fresh_seeds_on_the_other_half(toy, tmp_path, blank_figures):
     given = toy.given | {"out": shutil.copytree(toy.given["out"], tmp_path / "trace")}
-    result = gp.trace(
-        toy.runs, **given | {"rule": None}, confirm=True, seeds=2, steps=40, share=0.3
-    )
+    given |= {"rule": None, "share": 0.3}
+    result = gp.trace(toy.runs, **given, confirm=True, seeds=2, steps=40)
     folder = tmp_path / "trace" / "confirmation" / "share-0.3"
     assert sorted(each.name for each in folder.glob("seed-*")) == ["seed-2", "seed-3"]
     study = gp.load_result(folder)
@@ -199,8 +198,8 @@ def test_confirming_is_a_study_with_fresh_seeds_on_the_other_half(toy, tmp_path,
     opening = " ".join(result.details["verdict"][:3])
     assert re.match("The ranking is (not )?confirmed", opening)
     assert f"{against['top-control']:.2f}" in opening
-    later = gp.trace(toy.runs, **given | {"rule": None}, share=0.3)
-    assert later.details["verdict"] == result.details["verdict"]
+    for again in ({"confirm": True, "seeds": 2, "steps": 40}, {}):
+        assert gp.trace(toy.runs, **given, **again).details["verdict"] == result.details["verdict"]
 
 
 def test_a_rule_is_not_credited_with_another_rules_confirmation(toy, tmp_path, blank_figures):
