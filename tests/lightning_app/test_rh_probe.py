@@ -52,7 +52,6 @@ def test_the_chart_decoder_passes_its_positive_control_and_the_grid_continues(tm
         "--out",
         tmp_path,
         "--devices=1",
-        "--trainer.max_epochs=7",
         "--sources",
     ]
     with without_rendering():
@@ -70,7 +69,7 @@ def test_the_chart_decoder_passes_its_positive_control_and_the_grid_continues(tm
     assert "synthetic" in page
     sent = {name for _, rows in wandb_runs(tmp_path) for row in rows for name in row}
     assert {"results", "bracket_f1/rh+pos", "validation/noise/rh/bracket_f1_drop"} <= sent
-    with pytest.raises(UserError, match="max_epochs: was 7, now 3"):
+    with pytest.raises(UserError, match="max_epochs: was 8, now 3"):
         run([*command, "pos", "--trainer.max_epochs=3"])
 
 

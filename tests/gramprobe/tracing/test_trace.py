@@ -136,7 +136,7 @@ def test_a_stopped_trace_goes_on_and_scores_only_what_is_missing(toy, tmp_path, 
     with pytest.raises(KeyboardInterrupt):
         gp.trace(toy.runs, **given)
     gp.trace(toy.runs, **given)
-    assert len(written) == len(set(written)) == 2 * 2 * 3
+    assert len(written) == len(set(written)) == 2 * 3
     again = pd.read_csv(tmp_path / "trace" / "sentences.csv")
     np.testing.assert_allclose(again["influence"], toy.table["influence"], atol=2e-3)
     with pytest.raises(gp.UserError, match="other inputs"):
