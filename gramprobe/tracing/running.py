@@ -36,6 +36,8 @@ from gramprobe.tracing.targets import Targets, TestSpec
 
 _SCORES = "influence"
 _WRITTEN = (SENTENCES, TOKENS, _SCORES, confirmation.CONFIRMATION)
+# A masked model reads each sentence five times, so it gets fewer.
+_CHECKPOINTS = {"causal": 2, "masked": 1}
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Request:
     rule: str | Mapping[str, Any] | None
     language: str | None
     share: float
-    checkpoints: int
+    checkpoints: int | None
     all_tokens: bool
     device: str | None
 
@@ -60,7 +62,8 @@ def run_trace(request: Request, out: Path, confirm: Mapping[str, Any] | None) ->
     """
     require_own(out, [*ANALYSIS, *_WRITTEN])
     runs = find_runs(request.folders)
-    steps = [list(run.checkpoints(request.checkpoints)) for run in runs]
+    count = request.checkpoints or _CHECKPOINTS[runs[0].objective]
+    steps = [list(run.checkpoints(count)) for run in runs]
     require_sentences(runs[0])
     rule, materials = _checked_rule(request, runs[0]), runs[0].data.materials
     if request.treebank:
@@ -75,7 +78,7 @@ def run_trace(request: Request, out: Path, confirm: Mapping[str, Any] | None) ->
         if rule:
             confirmation.require_same_rule(out, runs[0], rule, request.language)
         folder.write_manifest()
-        scores = Scores(out / _SCORES, runs, targets, request.checkpoints)
+        scores = Scores(out / _SCORES, runs, targets, count)
         scores.fill(request.device)
         found, items = _ranked(scores, request, rule, out)
         rows += [*found, *_extent(scores, request.share, rule)]

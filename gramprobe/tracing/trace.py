@@ -31,7 +31,7 @@ def trace(
     seeds: TwoOrMore | None = None,
     steps: Count | None = None,
     devices: Count | None = None,
-    checkpoints: Count = 1,
+    checkpoints: Count | None = None,
     all_tokens: bool = False,
     device: str | None = None,
 ) -> Result:
@@ -61,8 +61,8 @@ def trace(
         seeds: The confirmation's fresh seeds. With none, five.
         steps: The confirmation's training steps. With none, as many as the traced runs took.
         devices: The confirmation's GPUs; on a CPU, its runs to train at once.
-        checkpoints: How many of each run's checkpoints score the text. Each costs about as much as
-            training on it once.
+        checkpoints: How many of each run's checkpoints score the text. With none, two, or one of a
+            masked model.
         all_tokens: Give `tokens.csv` the tokens of every sentence, and not just of the extremes.
         device: `cpu`, `cuda`, `cuda:N` or `mps`, for the tracing. With none, a CUDA card if there
             is one.
