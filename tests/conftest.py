@@ -23,6 +23,11 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Run this folder's own tests first. They are long, and at the end would leave a core idle."""
+    items.sort(key=lambda item: item.path.parent != Path(__file__).parent)
+
+
 def pytest_collection_finish():
     """Spare the collector the libraries, which take it a second on each pass, and most passes."""
     gc.freeze()

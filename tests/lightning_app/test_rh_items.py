@@ -7,6 +7,8 @@ import gramprobe as gp
 from gramprobe.reading.synthetic_trees import synthetic_trees
 from lightning_app import run
 
+pytestmark = pytest.mark.xdist_group("grid")
+
 
 @pytest.fixture(scope="module")
 def grid(tmp_path_factory):
