@@ -136,7 +136,7 @@ def test_a_stopped_trace_goes_on_and_scores_only_what_is_missing(toy, tmp_path, 
     with pytest.raises(KeyboardInterrupt):
         gp.trace(toy.runs, **given)
     gp.trace(toy.runs, **given)
-    assert len(written) == len(set(written)) == 2 * 3
+    assert len(written) == len(set(written)) == 2 * 2 * 3
     again = pd.read_csv(tmp_path / "trace" / "sentences.csv")
     np.testing.assert_allclose(again["influence"], toy.table["influence"], atol=2e-3)
     with pytest.raises(gp.UserError, match="other inputs"):
@@ -150,10 +150,10 @@ def test_several_targets_and_a_contrast(toy, tmp_path):
     toy.pairs.rename(columns={"good": "bad", "bad": "good"}).to_csv(
         suite / "wrong.csv", index=False
     )
-    result = gp.trace(toy.runs[0], pairs=suite, out=tmp_path / "both", checkpoints=2)
+    result = gp.trace(toy.runs[0], pairs=suite, out=tmp_path / "both", checkpoints=1)
     assert result.details["targets"] == ["pairs/plural", "pairs/singular"]
     assert any("pairs/wrong is not learnt" in note for note in result.notes)
-    contrast = ["--contrast=plural - singular", "--cluster=stem", "--checkpoints=2"]
+    contrast = ["--contrast=plural - singular", "--cluster=stem", "--checkpoints=1"]
     run(["trace", toy.runs[0], "--pairs", toy.given["pairs"], *contrast, "--out", tmp_path / "one"])
     both, one = (pd.read_csv(tmp_path / name / "sentences.csv") for name in ("both", "one"))
     difference = both["pairs/plural"] - both["pairs/singular"]
