@@ -39,7 +39,7 @@ def one_command() -> Iterator[None]:
     try:
         yield
     finally:
-        del os.environ[_COMMAND]
+        os.environ.pop(_COMMAND, None)  # Another thread's command may have ended first.
 
 
 def current_command() -> str | None:
