@@ -4,9 +4,11 @@ import os
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from gramprobe import UserError, load_model
+from gramprobe.models.checkpoint_files import checkpoints_in, read_checkpoint
 from gramprobe.storage.query import load_results
 from lightning_app import run
 from tests import released
@@ -222,3 +224,18 @@ def test_a_tiny_recipe_takes_fetched_data_or_says_how_to_get_it(
     assert f"Using {tmp_path / 'ruslit'}" in said
     assert "Estimated time" in said
     assert not (tmp_path / "out").exists()
+
+
+@on_the_study
+def test_each_stage_has_its_times_and_the_steps_are_a_part_of_training(study):
+    times = pd.read_csv(study / "logs" / "times.csv").groupby("stage").sum()
+    assert {"plan", "prepare", "train", "scores", "verdict", "report"} <= set(times.index)
+    steps, training = times["processor_seconds"][["train/steps", "train"]]
+    assert 0 < steps < training
+
+
+@on_the_study
+def test_its_runs_keep_the_optimizers_state_only_at_their_ends(study):
+    files = checkpoints_in(study / "seed-0" / "twin").values()
+    kept = ["optimizer_states" in read_checkpoint(file) for file in files]
+    assert kept == [True, *[False] * 9, True]
