@@ -15,8 +15,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import gramprobe as gp
-from benchmarks.sides.release import ITS_READING, ROOT, fit_in, loss_and_agreement
-from benchmarks.turns import RELEASE, core_seconds, tree_of
+from benchmarks.sides.release import ITS_READING, fit_in, loss_and_agreement
+from benchmarks.turns import RELEASE, ROOT, core_seconds, tree_of
 from gramprobe.reading.catalogue import data_folder
 from gramprobe.storage.atomic import write_json
 from gramprobe.storage.formats import read_json

@@ -18,7 +18,7 @@ from pathlib import Path
 from time import perf_counter
 
 RELEASE = "c48d9da"
-_ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[1]
 
 
 def megabytes(max_rss):
@@ -44,7 +44,7 @@ def core_seconds():
 @cache
 def _exported(commit):
     folder = tempfile.TemporaryDirectory()
-    archive = subprocess.check_output(["git", "archive", commit], cwd=_ROOT)
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
     subprocess.run(["tar", "-x", "-C", folder.name], input=archive, check=True)
     return folder
 
@@ -90,7 +90,7 @@ class Side:
     def __init__(self, function, inputs, libraries, log, environment):
         self.name, self._log = function, log
         commit, _, function = function.rpartition(":")
-        paths = [libraries, tree_of(commit) if commit else _ROOT, os.environ.get("PYTHONPATH")]
+        paths = [libraries, tree_of(commit) if commit else ROOT, os.environ.get("PYTHONPATH")]
         search_path = os.pathsep.join(map(str, filter(None, paths)))
         self._process = subprocess.Popen(
             # Without -P, the current folder's packages would hide those of the commit.

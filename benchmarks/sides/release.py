@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import gramprobe as gp
+from benchmarks.turns import ROOT
 from gramprobe.measures.kinds.agreement import Agreement
 from gramprobe.measures.kinds.perplexity import Perplexity
 from gramprobe.measures.measure import prepare, scale_of, take
@@ -19,7 +20,6 @@ from gramprobe.measures.summaries import summarise_items
 from gramprobe.storage.formats import read_json
 from gramprobe.studies.training_data import data_of
 
-ROOT = Path(__file__).parents[2]
 ITS_READING = "--data.reading=2"
 
 
