@@ -8,6 +8,7 @@ model:
     tied: false
     endings: 3
     sampled_softmax: true
+    bf16_products: true
     optimizer: muon
     momentum: 0.9
     betas: [0.8, 0.98]

@@ -17,9 +17,9 @@ from torch.nn import functional
 _LEAST_WEIGHTS, _LEAST_ROWS = 512 * 512, 32
 _VAST_WEIGHTS = 1 << 23  # A large model's vocabulary layer repays it with one row.
 # It also keeps its last 1,024 kernels. Packed batches seldom repeat a shape, so those only pin
-# freed memory: 2 GB of it in a tiny run. One step's kernels are enough.
+# freed memory: 2 GB of it in a tiny run. This many hold the padded shapes of training in bf16.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_cache, "48")
+    os.environ.setdefault(_cache, "160")
 # oneDNN loses on a small model's vocabulary layer once that has many rows.
 _NARROW, _MANY_ROWS = 128, 640
 

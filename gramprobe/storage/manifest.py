@@ -28,6 +28,7 @@ LATER_DEFAULTS = {
     "model.endings": 0,
     "model.quick_dropout": False,
     "model.sampled_softmax": False,
+    "model.bf16_products": False,
     "model.tied": True,
     "model.momentum": 0.95,
     "data.agreement": "ADJ_Gender",

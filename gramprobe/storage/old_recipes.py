@@ -10,6 +10,7 @@ from gramprobe.storage.manifest import MANIFEST
 # For each key of `model` that the laptop recipe has changed, its earlier value and today's.
 _LAPTOP = {
     "sampled_softmax": (False, True),
+    "bf16_products": (False, True),
     "tied": (True, False),
     "momentum": (0.95, 0.9),
     "betas": ([0.9, 0.98], [0.8, 0.98]),

@@ -13,9 +13,11 @@ from torch.nn import functional
 
 from gramprobe.models.linear import is_plain_float32, linear
 from gramprobe.models.packing import Packed
+from modules.mlm.bf16 import padded
 
 # A sentence shares a rectangle with longer ones if it fills about this much of its row.
 _LEAST_FILL, _SPARE_SLOTS = 0.75, 2
+_ROW_MULTIPLE = 128
 
 
 def has_lean_layers(network: Any) -> bool:
@@ -30,51 +32,60 @@ def has_lean_layers(network: Any) -> bool:
     )
 
 
-def lean_states(network: Any, packed: Packed, read_at: Tensor) -> Tensor:
-    """Give the last layer's states at the tokens `read_at`, which must not be empty."""
+def lean_states(
+    network: Any, packed: Packed, read_at: Tensor, dtype: torch.dtype = torch.float32
+) -> Tensor:
+    """Give the last layer's states at the tokens `read_at`, which must not be empty.
+
+    The weights are multiplied in `dtype`. The states, the norms and attention stay in float32.
+    """
     decoder, config = network.base_model, network.config
-    size, epsilon = config.head_dim, config.rms_norm_eps
+    size, heads, epsilon = config.head_dim, config.num_attention_heads, config.rms_norm_eps
     # A sentence's last token is seen by no other, so it is needed only if it is read.
     is_needed = packed.positions.roll(-1) > 0
     is_needed[read_at] = True
-    positions = packed.positions[is_needed]
-    layout = _Layout.of(positions.numpy(), config.num_attention_heads)
-    hidden = decoder.embed_tokens(packed.ids[is_needed])
+    # A padding token is a sentence of its own.
+    ids, positions = (padded(each[is_needed], _ROW_MULTIPLE, dtype) for each in packed[:2])
+    layout = _Layout.of(positions.numpy(), heads)
+    hidden = decoder.embed_tokens(ids)
     cosines, sines = decoder.rotary_emb(hidden, torch.arange(int(positions.max()) + 1)[None])
     turns = torch.complex(cosines, sines)[0, :, : size // 2]
-    turns = turns.repeat(1, config.num_attention_heads).index_select(0, positions)
+    turns = turns.repeat(1, heads).index_select(0, positions)
+
+    def times(rows: Tensor, weight: Tensor) -> Tensor:
+        return linear(rows, weight.to(dtype))
+
+    def turned(unit: Tensor, weight: Tensor, gains: Tensor) -> Tensor:
+        """Give normalised, rotated queries or keys, in a row for each head of each token."""
+        rows = times(unit, _in_pairs(weight, size)).float().view(-1, size)
+        rows = _UnitRows.apply(rows, epsilon).view(len(unit), -1)
+        pairs = (rows * _in_pairs(gains, size).repeat(heads)).unflatten(1, (-1, 2))
+        return torch.view_as_real(torch.view_as_complex(pairs) * turns).view(-1, size)
+
     for layer in decoder.layers:
         own, mlp = layer.self_attn, layer.mlp
         # A norm's gains are applied to the next matrix, which is smaller than the states.
-        unit, gains = _UnitRows.apply(hidden, epsilon), layer.input_layernorm.weight
-        scaled = own.q_norm.weight * own.scaling
-        queries = _turned(unit, own.q_proj.weight * gains, scaled, turns, epsilon)
-        keys = _turned(unit, own.k_proj.weight * gains, own.k_norm.weight, turns, epsilon)
-        values = linear(unit, own.v_proj.weight * gains).view(-1, size)
+        unit, gains = _UnitRows.apply(hidden, epsilon).to(dtype), layer.input_layernorm.weight
+        queries = turned(unit, own.q_proj.weight * gains, own.q_norm.weight * own.scaling)
+        keys = turned(unit, own.k_proj.weight * gains, own.k_norm.weight)
+        values = times(unit, own.v_proj.weight * gains).float().view(-1, size)
         context = _Attention.apply(queries, keys, values, layout).view(len(hidden), -1)
-        hidden = torch.addmm(hidden, context, own.o_proj.weight.T)
-        unit, gains = _UnitRows.apply(hidden, epsilon), layer.post_attention_layernorm.weight
-        gates = functional.silu(linear(unit, mlp.gate_proj.weight * gains))
-        inner = gates * linear(unit, mlp.up_proj.weight * gains)
-        hidden = torch.addmm(hidden, inner, mlp.down_proj.weight.T)
+        hidden = hidden + times(context.to(dtype), own.o_proj.weight)
+        unit = _UnitRows.apply(hidden, epsilon).to(dtype)
+        gains = layer.post_attention_layernorm.weight
+        gates = functional.silu(times(unit, mlp.gate_proj.weight * gains))
+        inner = gates * times(unit, mlp.up_proj.weight * gains)
+        hidden = hidden + times(inner, mlp.down_proj.weight)
     hidden = hidden.index_select(0, (is_needed.cumsum(0) - 1)[read_at])
     return _UnitRows.apply(hidden, epsilon) * decoder.norm.weight
 
 
-def _turned(unit: Tensor, weight: Tensor, gains: Tensor, turns: Tensor, epsilon: float) -> Tensor:
-    """Give normalised, rotated queries or keys, in a row for each head of each token.
+def _in_pairs(weights: Tensor, head_size: int) -> Tensor:
+    """Make neighbours of the two coordinates that rotate together, for one complex product.
 
-    The two coordinates that rotate together are made neighbours, so that a rotation is one complex
-    product. Queries and keys are reordered alike, which leaves their scores as they were.
+    Queries and keys are reordered alike, which leaves their scores as they were.
     """
-    size = len(gains)
-    weight, gains = (
-        each.unflatten(0, (-1, 2, size // 2)).transpose(1, 2).flatten(0, 2)
-        for each in (weight, gains)
-    )
-    heads = _UnitRows.apply(linear(unit, weight).view(-1, size), epsilon)
-    pairs = (heads.view(len(unit), -1) * gains.repeat(len(weight) // size)).unflatten(1, (-1, 2))
-    return torch.view_as_real(torch.view_as_complex(pairs) * turns).view(-1, size)
+    return weights.unflatten(0, (-1, 2, head_size // 2)).transpose(1, 2).flatten(0, 2)
 
 
 class _UnitRows(torch.autograd.Function):

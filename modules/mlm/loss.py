@@ -23,10 +23,11 @@ def summed_loss(
     targets_at: Tensor,
     targets: Tensor,
     samples: Samples | None = None,
+    dtype: torch.dtype = torch.float32,
 ) -> Tensor:
     """Sum the cross-entropy at the targets, over the whole vocabulary or over `samples` of it.
 
-    A mean would be NaN in a batch that has no target.
+    A mean would be NaN in a batch that has no target. With samples, a CPU multiplies in `dtype`.
     """
     if not packed.masks:  # One row is made only for a network that packs, and may be compiled.
         logits = head_logits(network, last_states(network, packed, targets_at))
@@ -34,14 +35,16 @@ def summed_loss(
     if not (targets.is_cpu and torch.is_grad_enabled() and supports_packing(network)):
         return _from_logits(packed_logits(network, packed, targets_at), targets, samples)
     # The lean layers round otherwise, and runs stored with the whole softmax must resume exactly.
-    is_lean = samples and len(targets) and has_lean_layers(network)
     with _sparse_lookup(network):
-        states = (lean_states if is_lean else last_states)(network, packed, targets_at)
+        if samples and len(targets) and has_lean_layers(network):
+            states = lean_states(network, packed, targets_at, dtype)
+        else:
+            states = last_states(network, packed, targets_at)
     head = getattr(network, "lm_head", network)
     if not (len(targets) and is_plain_linear(head) and is_plain_float32(head.weight)):
         return _from_logits(head_logits(network, states), targets, samples)
     if samples:
-        return loss_from_states(states, head.weight, targets, samples)
+        return loss_from_states(states, head.weight, targets, samples, dtype)
     return SlicedLoss.apply(states, head.weight, targets)
 
 

@@ -23,6 +23,7 @@ from gramprobe.models.language_model import (
 from gramprobe.models.loading import load_model, seeded_network, stored_config
 from gramprobe.models.tokenising import tokenizer_files, tokenizer_from_files
 from gramprobe.stats.randomness import seed_or_global
+from modules.mlm.bf16 import quickest_dtype
 from modules.mlm.loss import summed_loss
 from modules.mlm.optimizer import Endings, MuonAdamW, layer_matrices
 from modules.mlm.quick_dropout import QuickDropout
@@ -66,6 +67,8 @@ class MaskedLanguageModel(LightningModule):
         tied: Whether a left-to-right model reads and predicts tokens with one table of embeddings.
             If not, endings are shared within each of the two.
         momentum: Muon's.
+        bf16_products: With the sampled softmax, on a CPU that has instructions for bf16, multiply
+            matrices in it. The weights and every measure stay in float32.
     """
 
     language_model: LanguageModel
@@ -93,6 +96,7 @@ class MaskedLanguageModel(LightningModule):
         sampled_softmax: bool = False,
         tied: bool = True,
         momentum: float = 0.95,
+        bf16_products: bool = False,
     ) -> None:
         super().__init__()
         if min(layers, heads, hidden_size) < 1 or hidden_size % heads:
@@ -184,11 +188,14 @@ class MaskedLanguageModel(LightningModule):
         self._drops = any([*rates, getattr(config, "attention_dropout", 0)])
         is_sampled = self.hparams["sampled_softmax"] and self.language_model.objective == "causal"
         self._chances = token_chances(counts) if is_sampled else None
+        is_quick = is_sampled and self.hparams["bf16_products"]
+        self._cpu_dtype = quickest_dtype() if is_quick else torch.float32
 
     def summed_loss(self, batch: Batch, samples: Samples | None = None) -> Tensor:
         """Sum a batch's loss over its targets."""
         loss = summed_loss if batch.packed.masks else self._row_loss
-        return loss(self.network, batch.packed, batch.targets_at, batch.targets, samples)
+        targets = batch.targets_at, batch.targets
+        return loss(self.network, batch.packed, *targets, samples, self._cpu_dtype)
 
     def on_before_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
         """Lay a training batch out as one row, where that is faster."""
@@ -244,7 +251,7 @@ class MaskedLanguageModel(LightningModule):
             # A fused step is not known to unscale fp16 gradients on MPS.
             return torch.optim.AdamW(groups, **settings, fused=self.device.type != "mps")
         groups.append({"params": turned, "muon": True})
-        return MuonAdamW(groups, self._endings(), self.hparams["momentum"], **settings)
+        return MuonAdamW(groups, self._endings(), self.hparams["momentum"], self._cpu_dtype, **settings)
 
     def _endings(self) -> list[Endings]:
         """Number the endings in each table of embeddings that shares them."""

@@ -94,9 +94,10 @@ class MuonAdamW(torch.optim.AdamW):
         groups: list[dict[str, Any]],
         endings: Sequence[Endings] = (),
         momentum: float = 0.95,
+        cpu_dtype: torch.dtype = torch.float32,
         **settings: Any,
     ) -> None:
-        self._endings, self._momentum = endings, momentum
+        self._endings, self._momentum, self._cpu_dtype = endings, momentum, cpu_dtype
         self._shifts = [e.table.new_zeros(len(e.starts), e.table.shape[1]) for e in endings]
         if endings:
             groups = [*groups, {"params": self._shifts, "weight_decay": 0.0}]
@@ -133,10 +134,12 @@ class MuonAdamW(torch.optim.AdamW):
         momenta = [self.state[matrix]["momentum"] for matrix in matrices]
         torch._foreach_lerp_(momenta, gradients, 1 - self._momentum)
         directions = torch._foreach_lerp(gradients, momenta, self._momentum)
-        if matrices[0].is_cpu:  # A stack rounds otherwise, and stored runs must resume exactly.
+        dtype = self._cpu_dtype if matrices[0].is_cpu else torch.float32
+        if matrices[0].is_cpu and dtype == torch.float32:
+            # A stack rounds otherwise, and stored runs must resume exactly.
             updates = list(map(orthogonalised, directions))
         else:  # A GPU waits on kernel launches. The `foreach` kernels want like strides.
-            updates = list(orthogonalised(torch.stack(directions)).contiguous())
+            updates = list(orthogonalised(torch.stack(directions).to(dtype)).contiguous().float())
         size = group["lr"] * _ADAM_SIZE * max(matrices[0].shape) ** 0.5
         torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
         torch._foreach_sub_(matrices, updates, alpha=size)

@@ -14,12 +14,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from gramprobe.stats.randomness import uniform
+from modules.mlm.bf16 import padded
 
 # A step's targets are dealt among this many samples, which between them hold every token.
 _SAMPLES = 8
 # A token with this share of the text is in all of them.
 _COMMON_SHARE = 1 / 500
 _NEVER = -1e30  # A logit that stays finite, so that no gradient is NaN.
+_ROW_MULTIPLE, _TOKEN_MULTIPLE = 32, 64
 
 
 class Samples(NamedTuple):
@@ -52,9 +54,15 @@ def loss_from_logits(logits: Tensor, targets: Tensor, samples: Samples) -> Tenso
     return (losses * (targets >= 0)).sum()
 
 
-def loss_from_states(states: Tensor, weight: Tensor, targets: Tensor, samples: Samples) -> Tensor:
+def loss_from_states(
+    states: Tensor,
+    weight: Tensor,
+    targets: Tensor,
+    samples: Samples,
+    dtype: torch.dtype = torch.float32,
+) -> Tensor:
     """Sum the same loss for the layer `states @ weight.T`, with only the logits that it needs."""
-    leads = _RivalsLead.apply(states, weight, targets, samples)
+    leads = _RivalsLead.apply(states, weight, targets, samples, dtype)
     return _losses(leads, samples.log_chances[targets]).sum()
 
 
@@ -72,23 +80,32 @@ class _RivalsLead(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        context: Any, states: Tensor, weight: Tensor, targets: Tensor, samples: Samples
+        context: Any,
+        states: Tensor,
+        weight: Tensor,
+        targets: Tensor,
+        samples: Samples,
+        dtype: torch.dtype,
     ) -> Tensor:
         """Take one sample at a time, whose logits fit the cache."""
         own = weight.index_select(0, targets)
         leads, context.parts = -(states * own).sum(1), []
+        all_rows, all_rivals, bias = (x.to(dtype) for x in (states, weight, -samples.log_chances))
         for number, holds in enumerate(samples.holds):
             at, tokens = (samples.of_targets == number).nonzero()[:, 0], holds.nonzero()[:, 0]
-            rows, rivals = states.index_select(0, at), weight.index_select(0, tokens)
-            logits = torch.addmm(-samples.log_chances[tokens], rows, rivals.T)
+            columns = padded(tokens, _TOKEN_MULTIPLE, dtype)
+            rows = all_rows.index_select(0, padded(at, _ROW_MULTIPLE, dtype))
+            rivals, shifts = all_rivals.index_select(0, columns), bias[columns]
+            shifts[len(tokens) :] = _NEVER
+            logits = torch.addmm(shifts, rows, rivals.T)
             wanted = targets[at]
-            is_drawn = holds[wanted]
-            logits[is_drawn, torch.searchsorted(tokens, wanted[is_drawn])] = _NEVER
+            drawn = holds[wanted].nonzero()[:, 0]
+            logits[drawn, torch.searchsorted(tokens, wanted[drawn])] = _NEVER
             top = logits.amax(1, keepdim=True)
             odds = logits.sub_(top).exp_()
-            total = odds.sum(1, keepdim=True)
-            leads.index_add_(0, at, (top + total.log())[:, 0])
-            context.parts.append((at, tokens, rows, rivals, odds, total))
+            total = odds.sum(1, keepdim=True)[: len(at)].float()
+            leads.index_add_(0, at, (top[: len(at)] + total.log())[:, 0])
+            context.parts.append((at, columns, rows, rivals, odds, total))
         context.save_for_backward(states, weight, targets, own)
         return leads
 
@@ -99,8 +116,9 @@ class _RivalsLead(torch.autograd.Function):
         (states, weight, targets, own), gradient = context.saved_tensors, gradient[:, None]
         of_states = own * -gradient
         of_weight = torch.zeros_like(weight).index_add_(0, targets, states * -gradient)
-        for at, tokens, rows, rivals, odds, total in context.parts:
+        for at, columns, rows, rivals, odds, total in context.parts:
             scale = gradient[at] / total
-            of_states.index_add_(0, at, (odds @ rivals).mul_(scale))
-            of_weight.index_add_(0, tokens, odds.T @ (rows * scale))
-        return of_states, of_weight, None, None
+            of_states.index_add_(0, at, (odds @ rivals)[: len(at)] * scale)
+            scaled = (rows * functional.pad(scale, (0, 0, 0, len(rows) - len(at)))).to(odds.dtype)
+            of_weight.index_add_(0, columns, (odds.T @ scaled).float())
+        return of_states, of_weight, None, None, None
