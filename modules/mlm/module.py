@@ -251,7 +251,9 @@ class MaskedLanguageModel(LightningModule):
             # A fused step is not known to unscale fp16 gradients on MPS.
             return torch.optim.AdamW(groups, **settings, fused=self.device.type != "mps")
         groups.append({"params": turned, "muon": True})
-        return MuonAdamW(groups, self._endings(), self.hparams["momentum"], self._cpu_dtype, **settings)
+        return MuonAdamW(
+            groups, self._endings(), self.hparams["momentum"], self._cpu_dtype, **settings
+        )
 
     def _endings(self) -> list[Endings]:
         """Number the endings in each table of embeddings that shares them."""

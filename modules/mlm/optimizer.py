@@ -66,7 +66,7 @@ def layer_matrices(network: Any) -> list[Tensor]:
 def orthogonalised(matrix: Tensor) -> Tensor:
     """Keep the singular vectors of a matrix or of a stack, and take the singular values near 1.
 
-    PyTorch's own Muon does this in bfloat16, which most laptops and a V100 only emulate.
+    PyTorch's own Muon always does this in bfloat16, which most laptops and a V100 only emulate.
     """
     if matrix.shape[-2] > matrix.shape[-1]:
         return orthogonalised(matrix.mT).mT
@@ -134,12 +134,12 @@ class MuonAdamW(torch.optim.AdamW):
         momenta = [self.state[matrix]["momentum"] for matrix in matrices]
         torch._foreach_lerp_(momenta, gradients, 1 - self._momentum)
         directions = torch._foreach_lerp(gradients, momenta, self._momentum)
-        dtype = self._cpu_dtype if matrices[0].is_cpu else torch.float32
-        if matrices[0].is_cpu and dtype == torch.float32:
-            # A stack rounds otherwise, and stored runs must resume exactly.
+        if not matrices[0].is_cpu:  # It waits on launches. The `foreach` kernels want like strides.
+            updates = list(orthogonalised(torch.stack(directions)).contiguous())
+        elif self._cpu_dtype == torch.bfloat16:
+            updates = list(orthogonalised(torch.stack(directions).bfloat16()).contiguous().float())
+        else:  # A stack rounds otherwise, and stored runs must resume exactly.
             updates = list(map(orthogonalised, directions))
-        else:  # A GPU waits on kernel launches. The `foreach` kernels want like strides.
-            updates = list(orthogonalised(torch.stack(directions).to(dtype)).contiguous().float())
         size = group["lr"] * _ADAM_SIZE * max(matrices[0].shape) ** 0.5
         torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
         torch._foreach_sub_(matrices, updates, alpha=size)

@@ -113,3 +113,29 @@ def test_a_sampled_step_has_the_gradients_of_the_stock_model(kind, config, is_le
     )
     gradients = [[g.to_dense() for g in torch.autograd.grad(x, weights)] for x in losses]
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("lengths", [[9, 2, 17, 1, 8, 16, 3], [17] * 8])
+def test_bf16_products_give_the_float32_step_but_for_rounding(lengths):
+    """The first batch is padded, and the second fills its rows exactly."""
+    network = tiny_causal("qwen3", num_attention_heads=2, num_key_value_heads=2).network
+    torch.manual_seed(0)
+    weights, size = list(network.parameters()), network.config.vocab_size
+    for weight in weights:
+        weight.data += 0.1 * torch.randn_like(weight)
+    ids = torch.randint(size, (sum(lengths),))
+    packed = pack(ids.numpy(), np.array(lengths))
+    at = (packed.positions.roll(-1) > 0).nonzero()[:, 0]
+    samples = draw_samples(np.linspace(1 / 8, 1, size), 0, torch.arange(len(at)))
+    losses = [
+        summed_loss(network, packed, at, ids[at + 1], samples, dtype)
+        for dtype in (torch.float32, torch.bfloat16)
+    ]
+    torch.testing.assert_close(*losses, atol=0, rtol=2e-3)
+    with torch.autocast("cpu", torch.bfloat16):  # PyTorch's own rounding is the yardstick.
+        logits = torch.cat([network(each[None]).logits[0] for each in ids.split(lengths)])[at]
+    losses.append(by_definition(logits.float(), ids[at + 1], samples))
+    exact, ours, stock = (
+        torch.cat([g.to_dense().flatten() for g in torch.autograd.grad(x, weights)]) for x in losses
+    )
+    assert 0 < (ours - exact).norm() < 3 * (stock - exact).norm() < 0.15 * exact.norm()
