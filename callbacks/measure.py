@@ -1,7 +1,7 @@
 """The callbacks that take a measure during training."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -17,25 +17,11 @@ from gramprobe.measures.measure import prepare, scale_of, take
 from gramprobe.measures.specs import build_measure
 from gramprobe.measures.summaries import summarise_items
 from gramprobe.messages import caution, showing_progress
-from gramprobe.models.language_model import LanguageModel
-from gramprobe.models.tokenising import Pieces
+from gramprobe.models.language_model import KnownPieces, LanguageModel
 from gramprobe.storage.tables import Row
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-
-
-@dataclass(frozen=True)
-class _Remembering(LanguageModel):
-    """A model that keeps what it has tokenised, since a curve reads the same texts at every step."""
-
-    known: dict[Any, list[Pieces]] = field(default_factory=dict)
-
-    def pieces(self, texts: Sequence[str], *given: Any, **named: Any) -> list[Pieces]:  # type: ignore[override]
-        """Tokenise the texts, unless these very ones have been."""
-        if (key := (tuple(texts), given, *named.items())) not in self.known:
-            self.known[key] = super().pieces(texts, *given, **named)
-        return list(self.known[key])
 
 
 class Examination(StepCallback):
@@ -82,7 +68,7 @@ class Measure(Examination):
 
     def __init__(self, measure: Any) -> None:
         self.measure = build_measure(measure) if isinstance(measure, str | dict) else measure
-        self._pieces: dict[Any, list[Pieces]] = {}
+        self._pieces: KnownPieces = {}
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         """Prepare the measure, unless the run has done so."""
@@ -98,8 +84,7 @@ class Measure(Examination):
         """Take the measure on all ranks together."""
         materials = replace(self._materials, share=partial(across_ranks, trainer))
         if type(self.measure).__module__.startswith("gramprobe."):  # A user's may edit the pieces.
-            parts = {each.name: getattr(model, each.name) for each in fields(model)}
-            model = _Remembering(**parts, known=self._pieces)
+            model = model.remembering(self._pieces)
         items = take(self.measure, model, materials)
         stamped = [{"step": model.step, **item} for item in items]
         if trainer.state.fn == "fit" and is_permanent(trainer):

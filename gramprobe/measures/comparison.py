@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 import torch
 
+from gramprobe.collector import uncollected
 from gramprobe.errors import UserError
 from gramprobe.measures.pairs import Pair, balancing_weights
 from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.scorers import Request, log_likelihood_tensor, log_likelihoods
-from gramprobe.models.tokenising import Pieces, tokenize
+from gramprobe.models.tokenising import tokenize
 from gramprobe.storage.tables import Row
 
 Scores = tuple[float, float]  # Of a pair's good and bad member; NaN where it is not scored.
-# Texts' pieces so far. Calls about the same model can share one, and so tokenise each text once.
-Tokenised = dict[str, Pieces]
 TOO_LONG = "too long for the model"
 _LINES_AT_ONCE = 10_000
 _PAIRS_IN_A_GRAPH = 32
@@ -28,20 +27,14 @@ def compare_pairs(
     model: LanguageModel, pairs: Sequence[Pair], within_word: bool = True
 ) -> list[Row]:
     """Give a row for each pair, with both members' log-likelihoods and the outcome as `score`."""
-    known: Tokenised = {}
-    scores = pair_scores(model, pairs, within_word=within_word, known=known)
-    return pair_rows(model, pairs, scores, known=known)
+    return pair_rows(model, pairs, pair_scores(model, pairs, within_word=within_word))
 
 
 def pair_scores(
-    model: LanguageModel,
-    pairs: Sequence[Pair],
-    progress: bool = False,
-    within_word: bool = True,
-    known: Tokenised | None = None,
+    model: LanguageModel, pairs: Sequence[Pair], progress: bool = False, within_word: bool = True
 ) -> list[Scores]:
     """Give the log-likelihoods of each pair's members, unless the pair is too long or degenerate."""
-    requests = _requests(model, pairs, known)
+    requests = _requests(model, pairs)
     is_sound = np.repeat([not flaw for flaw in _flaws(model, pairs, requests)], 2)
     # Equal inputs are scored once, so that rounding can't break a true tie.
     keys = [(tuple(request.pieces.ids), tuple(request.positions)) for request in requests]
@@ -76,18 +69,15 @@ def margin_terms(
         yield (sums[::2] - sums[1::2]) @ torch.from_numpy(weights[some])
 
 
+@uncollected()
 def pair_rows(
-    model: LanguageModel,
-    pairs: Sequence[Pair],
-    scores: Sequence[Scores],
-    score: str = "accuracy",
-    known: Tokenised | None = None,
+    model: LanguageModel, pairs: Sequence[Pair], scores: Sequence[Scores], score: str = "accuracy"
 ) -> list[Row]:
     """Give an item row for each pair. One that is left out has no `score`, and says why."""
     sums = np.reshape(scores, (-1, 2))
     weights = balancing_weights([pair.contrast for pair in pairs], ~np.isnan(sums).any(1))
     kept = np.flatnonzero(weights).tolist()
-    found = _figures(model, [pairs[at] for at in kept], sums[kept], score, known) if kept else []
+    found = _figures(model, [pairs[at] for at in kept], sums[kept], score) if kept else []
     figures, flaws = (
         dict(zip(kept, found, strict=True)),
         _flaws_of(model, pairs, set(range(len(pairs))) - set(kept)),
@@ -114,9 +104,8 @@ def pair_rows(
     return rows
 
 
-def _requests(
-    model: LanguageModel, pairs: Sequence[Pair], known: Tokenised | None = None
-) -> list[Request]:
+@uncollected()
+def _requests(model: LanguageModel, pairs: Sequence[Pair]) -> list[Request]:
     """Say which pieces of each pair's members to score, the good member first.
 
     A left-to-right model is asked about whole sentences, since a noun may follow its adjective. A
@@ -125,10 +114,7 @@ def _requests(
     choices = [choice for pair in pairs for choice in (pair.good, pair.bad)]
     is_masked = model.objective == "masked"
     spans = [(choice.span if is_masked else None) or choice.text_span for choice in choices]
-    wholes, pieces = [choice.whole for choice in choices], {} if known is None else known
-    if texts := [text for text in dict.fromkeys(wholes) if text not in pieces]:
-        pieces.update(zip(texts, model.pieces(texts), strict=True))
-    tokenised = [pieces[whole] for whole in wholes]
+    tokenised = model.pieces([choice.whole for choice in choices])
     return [Request(p, p.within(span)) for p, span in zip(tokenised, spans, strict=True)]
 
 
@@ -174,14 +160,10 @@ def _critical_tokens(pair: Pair, good: Request, bad: Request) -> list[int]:
 
 
 def _figures(
-    model: LanguageModel,
-    pairs: Sequence[Pair],
-    sums: np.ndarray,
-    score: str,
-    known: Tokenised | None,
+    model: LanguageModel, pairs: Sequence[Pair], sums: np.ndarray, score: str
 ) -> list[list[float]]:
     """Give the `_FIGURES` of sound pairs, from their log-likelihoods of shape (pairs, 2)."""
-    blind, lengths = _by_frequency(model, pairs, known)
+    blind, lengths = _by_frequency(model, pairs)
     margins = [own[:, 0] - own[:, 1] for own in (sums, blind)]
     if score == "slor":  # Frequencies alone get exactly 0.
         slor = (sums - blind) / lengths
@@ -206,9 +188,7 @@ def log_frequencies(model: LanguageModel, counts: np.ndarray | None = None) -> n
     return np.asarray(np.log(smoothed / smoothed.sum()))
 
 
-def _by_frequency(
-    model: LanguageModel, pairs: Sequence[Pair], known: Tokenised | None
-) -> tuple[np.ndarray, np.ndarray]:
+def _by_frequency(model: LanguageModel, pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray]:
     """Give each member's log-likelihood by its subwords' frequencies alone, and their number."""
     if pairs[0].contrast:
         forms = [form for pair in pairs for form in pair.contrast or ()]
@@ -216,7 +196,7 @@ def _by_frequency(
         cut = dict(zip(distinct, tokenize(model.tokenizer, distinct), strict=True))
         scored = [[cut[form].ids[at] for at in cut[form].within()] for form in forms]
     else:
-        scored = [[r.pieces.ids[at] for at in r.positions] for r in _requests(model, pairs, known)]
+        scored = [[r.pieces.ids[at] for at in r.positions] for r in _requests(model, pairs)]
     counts = None
     if not model.token_counts:
         # Without the training text, count what both members share: that can't tell the answer.

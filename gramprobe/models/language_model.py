@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,6 +24,7 @@ from gramprobe.storage.atomic import whole_folder, write_json
 from gramprobe.storage.formats import FORMATS
 
 ObjectiveName = Literal["masked", "causal"]
+KnownPieces = dict[tuple[str, str], Pieces]  # By the pattern of a word, and the text.
 MODEL_TYPES = {
     "masked": MODEL_FOR_MASKED_LM_MAPPING_NAMES,
     "causal": MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
@@ -69,7 +70,8 @@ class LanguageModel:
     """A `transformers` network with its tokenizer.
 
     `step` and `token_counts` (of the training text) are known for our own models only.
-    `asked_dtype` is the type that `load_model` was told to compute in, if it was.
+    `asked_dtype` is the type that `load_model` was told to compute in, if it was. `known` holds
+    the texts that a `remembering` model has tokenised.
     """
 
     network: Any
@@ -79,6 +81,7 @@ class LanguageModel:
     synthetic: bool = False
     name: str | None = None
     asked_dtype: str | None = None
+    known: KnownPieces | None = field(default=None, repr=False, compare=False)
 
     @property
     def dtype(self) -> str:
@@ -101,6 +104,16 @@ class LanguageModel:
                 f"{self.name or 'This model'} reads from left to right, and has no mask to fill."
             )
 
+    def remembering(self, known: KnownPieces | None = None) -> "LanguageModel":
+        """Give the model with a memory, so that it tokenises each text once.
+
+        Its callers share the pieces, and must not edit them. Models with one tokenizer and one
+        objective may share `known`. With none, a model keeps any memory that it has.
+        """
+        if known is None and self.known is not None:
+            return self
+        return replace(self, known={} if known is None else known)
+
     def pieces(
         self, texts: Sequence[str], word: "regex.Pattern[str]" = WRITTEN_WORD
     ) -> list[Pieces]:
@@ -110,6 +123,16 @@ class LanguageModel:
         within-word masking takes for a word. A left-to-right model's follow a beginning-of-text
         token, so that the first word is predicted too, and nothing follows them.
         """
+        if self.known is None:
+            return self._tokenised(texts, word)
+        known, pattern = self.known, word.pattern
+        if new := [text for text in dict.fromkeys(texts) if (pattern, text) not in known]:
+            tokenised = zip(new, self._tokenised(new, word), strict=True)
+            known.update(((pattern, text), pieces) for text, pieces in tokenised)
+        return [known[pattern, text] for text in texts]
+
+    def _tokenised(self, texts: Sequence[str], word: "regex.Pattern[str]") -> list[Pieces]:
+        """Tokenise texts afresh."""
         if self.objective == "masked":
             spaces = set(map(self.tokenizer.backend_tokenizer.token_to_id, LONE_SPACES))
             tokenised = zip(tokenize(self.tokenizer, texts), texts, strict=True)

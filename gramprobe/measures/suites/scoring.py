@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from gramprobe.errors import UserError
-from gramprobe.measures.comparison import TOO_LONG, Tokenised, pair_rows, pair_scores
+from gramprobe.measures.comparison import TOO_LONG, pair_rows, pair_scores
 from gramprobe.measures.pairs import Paradigm
 from gramprobe.measures.suites.formulas import (
     Operation,
@@ -170,7 +170,7 @@ def paradigm_rows(
     score: str = "accuracy",
 ) -> list[Row]:
     """Score a paradigm's items. One that is degenerate has no `score`, and says why."""
-    items = paradigm.items
+    model, items = model.remembering(), paradigm.items
     if score == "slor" and not model.token_counts:
         raise UserError(
             "SLOR needs the frequencies of tokens, and this model doesn't carry those of its "
@@ -182,9 +182,8 @@ def paradigm_rows(
         )
         rows = region_rows(model, paradigm, surprisals)
     else:
-        known: Tokenised = {}
-        work = partial(pair_scores, model, progress=progress, within_word=within_word, known=known)
-        rows = pair_rows(model, items, run(work, items), score, known)
+        work = partial(pair_scores, model, progress=progress, within_word=within_word)
+        rows = pair_rows(model, items, run(work, items), score)
     labels = {"suite": paradigm.suite, "phenomenon": paradigm.phenomenon} if paradigm.suite else {}
     return [
         beside(

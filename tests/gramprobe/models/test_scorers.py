@@ -10,17 +10,17 @@ from gramprobe.measures.comparison import compare_pairs, pair_rows, pair_scores
 from gramprobe.measures.guesses import best_guesses
 from gramprobe.measures.likelihood import score_sentences
 from gramprobe.measures.pairs import Choice, Pair
-from gramprobe.models import scorers
+from gramprobe.models import language_model, scorers
 from gramprobe.models.editing import editing
 from gramprobe.models.forward import input_states, pack_for, packed_logits
-from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.loading import load_encoder, load_for_probing, load_model, untrained_like
 from gramprobe.models.packing import pack_sharing_prefixes
 from gramprobe.models.scorers import Request, log_likelihoods
 from gramprobe.models.tokenising import Pieces
+from gramprobe.models.word_masking import SPACED_WORD, WRITTEN_WORD
 from gramprobe.probing.activations import word_readings
 from gramprobe.syntax.impacts import align
-from tests.tiny_models import CAUSAL, TEXTS, tiny_causal, tiny_tokenizer
+from tests.tiny_models import CAUSAL, TEXTS, tiny_causal, tiny_masked, tiny_tokenizer
 
 
 @torch.no_grad()
@@ -167,12 +167,20 @@ def test_an_adjective_is_judged_with_the_noun_that_follows_it():
     assert good - bad == pytest.approx(first - second, abs=1e-3)
 
 
-def test_a_comparison_tokenises_each_text_once_and_gives_the_same_rows(monkeypatch):
+def test_a_remembering_model_tokenises_each_text_once_and_gives_the_same_rows(monkeypatch):
     model, pairs = tiny_causal(), [Pair(Choice(TEXTS[0]), Choice(bad)) for bad in TEXTS[1:]]
     expected = pair_rows(model, pairs, pair_scores(model, pairs))
-    read, pieces = [], LanguageModel.pieces
+    read, tokenize = [], language_model.tokenize
     monkeypatch.setattr(
-        LanguageModel, "pieces", lambda m, some: read.extend(some) or pieces(m, some)
+        language_model, "tokenize", lambda *given: read.extend(given[1]) or tokenize(*given)
     )
-    assert compare_pairs(model, pairs) == expected
+    assert compare_pairs(model.remembering(), pairs) == expected
     assert read == list(TEXTS)
+
+
+def test_a_remembering_model_keeps_each_kind_of_word_apart():
+    model, texts = tiny_masked(), ["The cat's sleep.", "The cats.", "The cat's sleep."]
+    expected = [model.pieces(texts, word) for word in (WRITTEN_WORD, SPACED_WORD)]
+    assert expected[0] != expected[1]
+    remembering = model.remembering()
+    assert [remembering.pieces(texts, word) for word in (WRITTEN_WORD, SPACED_WORD)] == expected
