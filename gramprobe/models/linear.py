@@ -22,6 +22,8 @@ for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_cache, "160")
 # oneDNN loses on a small model's vocabulary layer once that has many rows.
 _NARROW, _MANY_ROWS = 128, 640
+# With no gradient, a small layer repays its one kernel too if the rows bring this many products.
+_LEAST_PRODUCTS = 1 << 24
 
 
 @cache
@@ -91,12 +93,16 @@ class OneDnnLinear(torch.autograd.Function):
 def _suits_onednn(inputs: Tensor, weight: Tensor) -> bool:
     """Tell whether oneDNN is the faster way to apply a layer to these inputs."""
     rows, width = inputs.numel() // inputs.shape[-1], inputs.shape[-1]
+    is_large = (
+        weight.numel() >= _LEAST_WEIGHTS
+        and rows >= (1 if weight.numel() >= _VAST_WEIGHTS else _LEAST_ROWS)
+        and (width > _NARROW or rows <= _MANY_ROWS)
+    )
+    is_long = rows >= _LEAST_ROWS and rows * weight.numel() >= _LEAST_PRODUCTS
     return (
         is_plain_float32(inputs)
         and type(weight) in (Tensor, nn.Parameter)  # A quantised weight has its own product.
-        and weight.numel() >= _LEAST_WEIGHTS
-        and rows >= (1 if weight.numel() >= _VAST_WEIGHTS else _LEAST_ROWS)
-        and (width > _NARROW or rows <= _MANY_ROWS)
+        and (is_large or (is_long and not torch.is_grad_enabled()))
         and _prefers_onednn()
     )
 

@@ -183,7 +183,9 @@ def _through_head(weight: Tensor, states: Tensor, rows: Tensor, tokens: Tensor) 
 
     A slice's logits stay in the processor's cache, and the whole vocabulary's are never held.
     """
-    width = max((_SLICE_LOGITS if states.is_cpu else _BATCH_LOGITS) // len(states), 1)
+    # Narrow states make logits so cheaply that only the nearest cache keeps up.
+    cached = min(_SLICE_LOGITS, _SLICE_LOGITS * states.shape[1] // 512)
+    width = max((cached if states.is_cpu else _BATCH_LOGITS) // len(states), 1)
     width += -width % 64  # Whole blocks of the product's kernel.
     chosen, totals = torch.zeros(len(tokens), device=states.device), []
     for first in range(0, len(weight), width):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from gramprobe.collector import uncollected
 from gramprobe.errors import UserError
 from gramprobe.measures.conditions import Design, with_subtasks
 from gramprobe.measures.pair_tests import PairTest
@@ -119,7 +120,8 @@ def evaluate(
             for ready in each_opened(models, device, dtype)
         ]
     groups, first, scale = groups_of(test.paradigms, test.subtasks), scored[0], SCORES[score]
-    figures = [list(score_rows(scale, groups, own.items)) for own in scored]
+    with uncollected():
+        figures = [list(score_rows(scale, groups, own.items)) for own in scored]
     differences = [
         {**own.place, "other": first.place["model"], **row}
         for own in scored[1:]

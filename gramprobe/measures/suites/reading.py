@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
+from gramprobe.collector import uncollected
 from gramprobe.errors import UserError
 from gramprobe.measures.pairs import Pair, Paradigm
 from gramprobe.measures.suites import pair_lines
@@ -74,6 +75,7 @@ def given_rows(pairs: Iterable[Any]) -> list[Mapping[str, Any]]:
     return rows
 
 
+@uncollected()
 def read_suite(path: str | Path, encoding: str | None = None) -> list[Paradigm]:
     """Read one path. In a folder or an archive, a file that is no suite is passed over."""
     found, skipped = [], []

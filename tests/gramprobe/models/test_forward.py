@@ -161,6 +161,21 @@ def test_onednns_linear_layer_equals_pytorchs():
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs PyTorch with oneDNN")
+def test_a_small_layer_takes_onednn_only_outside_training(monkeypatch):
+    monkeypatch.setattr("gramprobe.models.linear._prefers_onednn", lambda: True)
+    taken, apply = [], OneDnnLinear.apply
+    monkeypatch.setattr(OneDnnLinear, "apply", lambda *given: taken.append(1) or apply(*given))
+    torch.manual_seed(0)
+    rows, weight = torch.randn(2000, 96), torch.randn(96, 96) / 10
+    assert linear(rows, weight).equal(torch.nn.functional.linear(rows, weight))
+    assert not taken  # A stored run must resume with the rounding that it had.
+    with torch.no_grad():
+        found = linear(rows, weight)
+    assert taken
+    torch.testing.assert_close(found, (rows.double() @ weight.double().T).float())
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs PyTorch with oneDNN")
 @pytest.mark.parametrize("approximate", ["none", "tanh"])
 @torch.no_grad()
 def test_onednn_reads_a_transposed_weight_and_applies_either_gelu(monkeypatch, approximate):
