@@ -26,7 +26,7 @@ from gramprobe.recipes.pretraining import layered
 from gramprobe.recipes.recipe import Config, Recipe, config_entries
 from gramprobe.storage.manifest import read_manifest
 from gramprobe.storage.result import Result, public
-from gramprobe.storage.tables import Row, read_results
+from gramprobe.storage.tables import Row, measured_rows
 
 
 @public
@@ -178,7 +178,7 @@ def _launch(command: str, config: Config, measures: Any = None, **given: Any) ->
         return Result([], [])
     folder = Path(details["out"])
     items = _predictions(folder, str(recipe.get("name") or "run")) if command == "predict" else None
-    return Result(_rows(folder), items, details, details["notes"], folder.resolve())
+    return Result(measured_rows(folder), items, details, details["notes"], folder.resolve())
 
 
 def require_runnable(command: str, recipe: Recipe) -> None:
@@ -190,7 +190,7 @@ def require_runnable(command: str, recipe: Recipe) -> None:
 
 def run_details(folder: Path) -> dict[str, Any]:
     """Give the object that `--json` prints of a run's folder, or of a checkpoint's test in it."""
-    rows, manifest = _rows(folder), read_manifest(folder, "run") or {}
+    rows, manifest = measured_rows(folder), read_manifest(folder, "run") or {}
     last = [row for row in rows if row.get("step") == rows[-1].get("step")]
     return {
         "out": str(folder),
@@ -199,11 +199,6 @@ def run_details(folder: Path) -> dict[str, Any]:
         "corpus": manifest.get("corpus"),
         "notes": manifest.get("notes", []),
     }
-
-
-def _rows(folder: Path) -> list[Row]:
-    """Read the folder's results, if it has any."""
-    return read_results(folder / "results.csv") if (folder / "results.csv").exists() else []
 
 
 def _predictions(folder: Path, model: str) -> list[Row]:

@@ -92,6 +92,11 @@ def read_results(path: Path) -> list[Row]:
     return rows
 
 
+def measured_rows(run: Path) -> list[Row]:
+    """Read a run's `results.csv`. A run that takes no measures has none."""
+    return read_results(run / "results.csv") if (run / "results.csv").exists() else []
+
+
 def _utf8(path: Path) -> str:
     """Read one of our files, or give no text for one that was saved in another encoding."""
     try:

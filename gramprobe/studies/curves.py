@@ -11,7 +11,7 @@ import pandas as pd
 from gramprobe.stats.intervals import Estimate
 from gramprobe.stats.repeats import pool
 from gramprobe.storage.scales import Scale
-from gramprobe.storage.tables import Row, loss_rows, read_items, read_results
+from gramprobe.storage.tables import Row, loss_rows, measured_rows, read_items
 from gramprobe.studies.analyses import SCORES
 from gramprobe.studies.design import Run, Study
 
@@ -28,8 +28,7 @@ def training_curves(study: Study) -> tuple[list[Row], list[str]]:
     finals = dict(list(scores.groupby(["model", "seed", "task"], sort=False)))
     for run in study.runs:
         taken = dict(list(read_items(run.folder).groupby("task")))
-        measured = run.folder / "results.csv"  # With `curves: false`, a run has only its loss.
-        rows = [*loss_rows(run.folder), *(read_results(measured) if measured.exists() else ())]
+        rows = [*loss_rows(run.folder), *measured_rows(run.folder)]
         kept = {
             task
             for task in {row["task"] for row in rows}

@@ -34,9 +34,9 @@ from gramprobe.storage.manifest import (
     require_same,
 )
 from gramprobe.storage.ownership import require_own, sole_writer
-from gramprobe.storage.query import load_results
+from gramprobe.storage.query import Results
 from gramprobe.storage.seals import SEALS, altered, seal
-from gramprobe.storage.tables import ITEMS, loss_rows
+from gramprobe.storage.tables import ITEMS, loss_rows, measured_rows
 from lightning_app.training.cli import RunCLI, has
 from lightning_app.training.identity import completed, without_curves
 from lightning_app.training.placement import take_rank
@@ -121,7 +121,7 @@ def _require_reusable(cli: RunCLI, stored: dict[str, Any]) -> None:
 
 def _require_not_diverged(run: Path, vocabulary: int) -> None:
     """Refuse a finished run whose last loss is worse than an untrained model's."""
-    measured = load_results([run] if (run / "results.csv").exists() else [])
+    measured = Results(measured_rows(run))
     # The first logged loss is a mean, of steps that may have blown up already.
     untrained = measured.value("pppl", task="held_out", step=0) or vocabulary
     try:
