@@ -4,7 +4,7 @@ Every page of a map that has been touched counts as the process's memory. And Wi
 or rename a mapped file, while NFS leaves a hidden file in its place.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -26,10 +26,13 @@ def stored_tables(file: Path) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(batches).combine_chunks()
 
 
-def stored_columns(file: Path, rows: int) -> Iterator[dict[str, list[str]]]:
+def stored_columns(
+    file: Path, rows: int, only: Container[str] | None = None
+) -> Iterator[dict[str, list[str]]]:
     """Yield all the rows in order as lists by column, at most `rows` at a time."""
     for table in stored_tables(file):
-        for batch in table.to_batches(rows):
+        names = [name for name in table.column_names if only is None or name in only]
+        for batch in table.select(names).to_batches(rows):
             yield batch.to_pydict()
 
 

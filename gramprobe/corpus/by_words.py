@@ -1,15 +1,17 @@
 """Tokenise each distinct word of a corpus once, where no token can depend on another word."""
 
 import json
+import re
 from array import array
-from itertools import chain
 
 import numpy as np
 from tokenizers import Tokenizer
 
 # On a Cyrillic letter an acute accent marks stress. Elsewhere it spells the word.
 STRESS_MARK, ANY_ACUTE = "(?<=[\u0400-\u04ff])\u0301+", "\u0301"
-_REMEMBERED_WORDS = 600_000  # About 120 MB.
+_REMEMBERED_WORDS = 800_000  # About 160 MB.
+# Each of these is a word of its own to BERT, and composes with no accent.
+_AROUND_PUNCTUATION = re.compile('([,.!?;:"()«»…-])')
 
 
 def stops_at_spaces(definition: str) -> bool:
@@ -30,11 +32,30 @@ def stops_at_spaces(definition: str) -> bool:
     )
 
 
+class _Ids(dict[str, bytes]):
+    """The ids of each stretch of text between two spaces, worked out when it is first met."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+
+    def __missing__(self, word: str) -> bytes:
+        """Tokenise a new word, or put it together from its punctuation and the rest."""
+        if len(self) >= _REMEMBERED_WORDS:
+            self.clear()
+        if len(word) > 1 and len(parts := _AROUND_PUNCTUATION.split(word)) > 1:
+            ids = b"".join(map(self.__getitem__, parts))
+        else:
+            (encoding,) = self._tokenizer.encode_batch_fast([word], add_special_tokens=False)
+            ids = array("i", encoding.ids).tobytes()
+        self[word] = ids
+        return ids
+
+
 class ByWords:
     """Gives what such a tokenizer gives, if it cuts long texts and puts a token around each."""
 
     def __init__(self, tokenizer: Tokenizer, max_length: int) -> None:
-        self._tokenizer, self._known = tokenizer, dict[str, bytes]()
+        self._ids_of = _Ids(tokenizer).__getitem__
         framed = tokenizer.encode("a")
         self._opening = array("i", framed.ids[: framed.special_tokens_mask.index(0)]).tobytes()
         self._closing = array("i", tokenizer.encode("").ids).tobytes()[len(self._opening) :]
@@ -45,13 +66,7 @@ class ByWords:
 
     def encode(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, list[int], int]:
         """Give all the ids, whether each starts a word, the texts' lengths, and how many were cut."""
-        known, sentences = self._known, [text.split(" ") for text in texts]
-        if len(known) > _REMEMBERED_WORDS:
-            known.clear()
-        new = list(set(chain.from_iterable(sentences)).difference(known))
-        encodings = self._tokenizer.encode_batch(new, add_special_tokens=False)
-        known.update(zip(new, (array("i", each.ids).tobytes() for each in encodings), strict=True))
-        whole = [b"".join(map(known.__getitem__, words)) for words in sentences]
+        whole = [b"".join(map(self._ids_of, text.split(" "))) for text in texts]
         framed = [self._opening + each[: self._room] + self._closing for each in whole]
         ids = np.frombuffer(b"".join(framed), np.int32)
         cut = sum(len(each) > self._room for each in whole)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gramprobe.collector import uncollected
 from gramprobe.cores import processes_for
 from gramprobe.corpus.arrow_files import stored_columns
 from gramprobe.corpus.lookup import keys_within
@@ -95,13 +96,14 @@ def write_changes(
         (into := folder if is_last else scratch / str(number)).mkdir(exist_ok=True)
         # A user's code may keep state, and needn't survive being sent to another process.
         processes = None if step.user_path else processes_for(sentences.count, workers)
+        change = _change_chunk if step.user_path else _change_uncollected
         with _random_state_kept():
             given = partial(_training_sentences, sentences, so_far)
             step.survey(Corpus(given, sentences.count, scratch, tokenizer))
             for part in PARTS:
                 is_training = part == "training"
                 banned = held_out if is_training else frozenset()
-                work = partial(_change_chunk, step, banned, undoes_rewrites, is_last)
+                work = partial(change, step, banned, undoes_rewrites, is_last)
                 chunks = _chunks(sentences, part, so_far)
                 done = in_order(work, chunks, processes if is_training else None, remembers=True)
                 schema = _FINISHED if is_last else _BETWEEN_STEPS
@@ -173,6 +175,9 @@ def _change_chunk(
     kept, undone = [], []
     for new in step.apply(given, portion):
         old = before.pop((new.place, new.copy), None)
+        if new is old:
+            kept.append(new)
+            continue
         if new != old and held_out and _brings_in(held_out, new, old, step):
             if not (undoes_rewrites or step.writes_new_text):
                 tally.counts["let_in"] += 1
@@ -193,6 +198,12 @@ def _change_chunk(
     if is_last:
         _compare_with_corpus(kept, chunk, tally)
     return _batch(kept, _FINISHED if is_last else _BETWEEN_STEPS), tally
+
+
+def _change_uncollected(*arguments: Any) -> tuple[pa.RecordBatch, Tally]:
+    """Change a chunk with the collector paused. Our own steps leave it little to free."""
+    with uncollected():
+        return _change_chunk(*arguments)
 
 
 def _brings_in(held_out: frozenset[int], new: Sentence, old: Sentence | None, step: Step) -> bool:

@@ -24,7 +24,7 @@ from gramprobe.storage.cache import cached_folder
 from gramprobe.storage.formats import read_json
 from gramprobe.storage.hashing import value_hash
 
-_CHUNK_SENTENCES = 1000
+_CHUNK_SENTENCES = 5000
 
 
 @dataclass(frozen=True)
@@ -113,10 +113,9 @@ def prepare_tokens(
     def build(folder: Path) -> None:
         """Fill the cache's folder."""
         total = text.count
-        chunks = stored_columns(text.training, _CHUNK_SENTENCES)
-        needed = ({key: c[key] for key in ("text", "ids") if key in c} for c in chunks)
+        chunks = stored_columns(text.training, _CHUNK_SENTENCES, only=("text", "ids"))
         work = partial(_encode_chunk, tokenizer_json, max_length)
-        encoded = in_order(work, needed, processes_for(total, workers), remembers=True)
+        encoded = in_order(work, chunks, processes_for(total, workers), remembers=True)
         vocab_size = _tokenizer(tokenizer_json, max_length).get_vocab_size()
         facts = _join(encoded, total, vocab_size, folder)
         if isinstance(text, ChangedText):

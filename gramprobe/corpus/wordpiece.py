@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from tokenizers import Regex, Tokenizer, decoders, normalizers, pre_tokenizers, processors
@@ -38,6 +39,8 @@ _UNKNOWN_CAUTIONED, _UNKNOWN_REFUSED = 0.01, 0.1
 _COVERAGE = "coverage.json"
 # WordPiece gives up on a word of over 100 characters, which in Thai is an ordinary phrase.
 _SHORT_ENOUGH = r".{1,100}(?!\p{M})"
+# The normaliser changes nothing of these characters but their case.
+_IS_PLAIN = re.compile("[ -~А-яЁё«»„“”‘’–—…]*").fullmatch
 _IN_WORDS = re.compile(rf"[^\W_]|[{MARKS}]")
 
 
@@ -56,7 +59,8 @@ def train_wordpiece(
         russian = quirks.all_russian or _suits_russian_alphabet(_sample(sentences))
         dropped = ANY_ACUTE if quirks.drops_every_acute else STRESS_MARK
         tokenizer = _blank(None, lowercase, russian, dropped)
-        counts = _character_counts(tokenizer, sentences)
+        texts = partial(_normalised, sentences, tokenizer.normalizer, lowercase)
+        counts = _character_counts(texts(100_000))
         usual = [each for each, _ in counts.most_common(min(_USUAL_CHARACTERS, vocab_size // 4))]
         further = _RUSSIAN_LETTERS if russian else _needed(tokenizer, counts, vocab_size)
         alphabet = sorted({*usual, *further})
@@ -72,7 +76,8 @@ def train_wordpiece(
             limit_alphabet=len(alphabet),
             show_progress=False,
         )
-        tokenizer.train_from_iterator(sentences.sample(_MOST_SENTENCES), trainer)
+        tokenizer.normalizer = None
+        tokenizer.train_from_iterator(texts(_MOST_SENTENCES), trainer)
         ids = tokenizer.get_vocab()
         trained = _blank(ids, lowercase, russian, dropped)
         write_json(
@@ -131,11 +136,20 @@ def _suits_russian_alphabet(sample: str) -> bool:
     return is_cyrillic(sample) and covered > (1 - _UNKNOWN_CAUTIONED) * len(sample)
 
 
-def _character_counts(tokenizer: Tokenizer, sentences: Sentences) -> Counter[str]:
-    """Count the characters of a large sample, as the tokenizer sees them."""
+def _normalised(
+    sentences: Sentences, normaliser: normalizers.Normalizer, lowercase: bool, most: int
+) -> Iterator[list[str]]:
+    """Yield batches of a sample as the normaliser leaves them. It is slow, so plain text skips it."""
+    plain = str.lower if lowercase else str
+    for batch in sentences.sample(most):
+        yield [plain(t) if _IS_PLAIN(t) else normaliser.normalize_str(t) for t in batch]
+
+
+def _character_counts(batches: Iterator[list[str]]) -> Counter[str]:
+    """Count the characters of some texts, but for the space."""
     counts: Counter[str] = Counter()
-    for batch in sentences.sample(100_000):
-        counts.update(tokenizer.normalizer.normalize_str(" ".join(batch)))
+    for batch in batches:
+        counts.update("".join(batch))
     del counts[" "]
     return counts
 

@@ -25,6 +25,8 @@ class Sentence(str):
         stream: The seed and the intervention that is deciding about it.
     """
 
+    # Slots are quicker to fill, and a corpus has millions of sentences.
+    __slots__ = ("__dict__", "annotation", "copy", "ids", "place")
     place: int
     copy: int
     annotation: str | None
@@ -42,7 +44,7 @@ class Sentence(str):
         ids: list[int] | None = None,
     ) -> "Sentence":
         """Make the text a sentence of this place."""
-        sentence = super().__new__(cls, text)
+        sentence = str.__new__(cls, text)
         sentence.place, sentence.copy, sentence.annotation = place, copy, annotation
         sentence.ids = ids
         return sentence

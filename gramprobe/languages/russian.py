@@ -84,10 +84,14 @@ def is_known_as_none_of(word: str, parts_of_speech: Collection[str], analyser: s
     """
     morphology = load_analyser(analyser)
     found = morphology.dictionary.words.similar_item_values(word, morphology.char_substitutes)
-    tags = (morphology.dictionary.build_tag_info(*cell) for cells in found for cell in cells)
-    return (
-        len(word) > 1 and bool(found) and all(_decoded(t)[0] not in parts_of_speech for t in tags)
-    )
+    parts = {_part_of_speech(analyser, cell) for cells in found for cell in cells}
+    return len(word) > 1 and bool(parts) and parts.isdisjoint(parts_of_speech)
+
+
+@cache
+def _part_of_speech(analyser: str, cell: tuple[int, int]) -> str:
+    """Give the part of speech of one cell of one of the dictionary's paradigms."""
+    return _decoded(load_analyser(analyser).dictionary.build_tag_info(*cell))[0]
 
 
 def inflect_reading(

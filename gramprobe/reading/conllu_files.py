@@ -22,6 +22,7 @@ SYNTHETIC_MARK = "# synthetic = yes"
 _APOSTROPHES = ("'", "’", "`", "´")
 _REMEMBERED = 1 << 16
 _spelling = lru_cache(_REMEMBERED)(normalise)
+_number = lru_cache(_REMEMBERED)(parse_id_value)
 
 
 @dataclass(frozen=True)
@@ -135,10 +136,10 @@ def read_sentences(file: TextFile, encoding: str | None = None) -> Iterator[Sent
 
 def _blocks(file: TextFile, encoding: str | None) -> Iterator[list[tuple[str, str]]]:
     """Yield the runs of lines between blank ones, each line with its place for messages."""
-    block = []
+    block, name = [], str(file)
     for number, line in enumerate(read_lines(file, encoding), 1):
         if line.strip():
-            block.append((f"{file}:{number}", line.strip()))
+            block.append((f"{name}:{number}", line.strip()))
         elif block:
             yield block
             block = []
@@ -150,11 +151,11 @@ def _sentence(rows: list[tuple[str, str]], split: str | None) -> Sentence:
     words: list[Word] = []
     tokens, space_after, multiword_end = [], [], 0
     for where, line in rows:
-        cells = [cell.strip() for cell in line.split("\t")]
+        cells = list(map(str.strip, line.split("\t")))
         if len(cells) != 10:
             raise UserError(f"{where}: CoNLL-U has 10 tab-separated columns, not {len(cells)}.")
         try:
-            number = parse_id_value(cells[0])
+            number = _number(cells[0])
         except ParseException:
             number = None
         if isinstance(number, tuple) and number[1] == ".":

@@ -27,11 +27,14 @@ _SPELLED_WITH_GRAVE = re.compile(
 _NOT_SPELLING = re.compile(rf"(?:[^\w{MARKS}]|_|^|(?<=i)\u0307)[\W_]*")
 _MAY_BE_A_MARK = re.compile("[^\0-\u02ff\u0400-\u0482\u2000-\u206f]")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_NOT_ALPHANUMERIC_BYTES = bytes(
+    byte for byte in range(256) if not bytes([byte]).decode("cp1251", "replace").isalnum()
+)
 
 
 def normalise(text: str) -> str:
     """Compose letters, drop stress marks and invisible characters, and tidy the spaces."""
-    text = _DROPPED.sub("", text)
+    text = text if text.isprintable() else _DROPPED.sub("", text)
     if _MAY_BE_STRESSED.search(text):
         parts = _SPELLED_WITH_GRAVE.split(text)
         text = "".join(part if at % 2 else _unstressed(part) for at, part in enumerate(parts))
@@ -47,5 +50,9 @@ def _unstressed(text: str) -> str:
 def sentence_key(sentence: str) -> int:
     """Hash a normalised sentence without its capitals, ё, spaces and punctuation."""
     folded = sentence.casefold().replace("ё", "е")
-    unwanted = _NOT_SPELLING if _MAY_BE_A_MARK.search(folded) else _NOT_ALPHANUMERIC  # The quicker.
-    return text_number(unwanted.sub("", folded))
+    try:  # Most Russian and English fits this code page, and bytes are the quickest to sift.
+        kept = folded.encode("cp1251").translate(None, _NOT_ALPHANUMERIC_BYTES).decode("cp1251")
+    except UnicodeEncodeError:
+        unwanted = _NOT_SPELLING if _MAY_BE_A_MARK.search(folded) else _NOT_ALPHANUMERIC
+        kept = unwanted.sub("", folded)
+    return text_number(kept)

@@ -1,9 +1,11 @@
 """Split a paragraph into sentences: Cyrillic by razdel, and any other script by general rules."""
 
+import re
 from collections.abc import Iterator
 
-import razdel
 import regex
+from razdel.segmenters.sentenize import DELIMITER, SentSplit, sentenize
+from razdel.segmenters.sokr import INITIALS, PAIR_SOKRS, SOKRS
 
 from gramprobe.reading.scripts import CLOSERS, SENTENCE_ENDS, UNSPACED, is_small_letter
 
@@ -24,6 +26,11 @@ _INITIALS = regex.compile(r"[\p{Lu}a-z]|(?:\p{L}{1,2}\.)+\p{L}")
 _ORDINAL = regex.compile(r"\d{1,3}|(?:\d{1,2}\.)+\d{1,2}|[IVX]{2,6}")
 _IS_UNSPACED = regex.compile(f"[{UNSPACED}]").match
 _LOOKED_BACK = 40
+_RAZDEL_CANDIDATE = re.compile(DELIMITER)
+_RAZDEL_WINDOW = 10
+_RUSSIAN_ABBREVIATIONS = {*SOKRS, *INITIALS, *(words[0] for words in PAIR_SOKRS)}
+_IS_RUSSIAN_WORD = re.compile("[А-яЁё]{2,}").fullmatch
+_ENDS_BEFORE_CAPITAL = re.compile("[.?!…] (?:[-–—] )?[А-ЯЁ]").match
 
 
 def _words(listed: str) -> frozenset[str]:
@@ -71,9 +78,28 @@ _SPEECH_VERBS = _words(
 
 def split_sentences(paragraph: str, cyrillic: bool) -> list[str]:
     """Split a normalised paragraph of a text that is, or is not, mostly `cyrillic`."""
-    if cyrillic:
-        return [part.text for part in razdel.sentenize(paragraph)]
-    return list(_sentences(paragraph))
+    return list(_as_razdel(paragraph) if cyrillic else _sentences(paragraph))
+
+
+def _as_razdel(text: str) -> Iterator[str]:
+    """Yield what `razdel.sentenize` does, but ask its slow rules only where there is a doubt."""
+    start = 0
+    for end in _RAZDEL_CANDIDATE.finditer(text):
+        at, stop = end.span()
+        if not text[stop : stop + 1].isspace():
+            continue
+        left = text[max(at - _RAZDEL_WINDOW, 0) : at]
+        word = left.rpartition(" ")[2]
+        if (
+            _ENDS_BEFORE_CAPITAL(text, at)
+            and _IS_RUSSIAN_WORD(word)
+            and word.lower() not in _RUSSIAN_ABBREVIATIONS
+        ) or not sentenize.join(
+            SentSplit(left, end[0], text[stop : stop + _RAZDEL_WINDOW], text[start:at])
+        ):
+            yield text[start:stop].strip()
+            start = stop
+    yield text[start:].strip()
 
 
 def _sentences(text: str) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """A rule's slots in plain Russian text, as the analyser finds them."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
@@ -37,8 +36,7 @@ _LEXICAL = {
     ): "it has no form of another gender. Spoil the adjectives or verbs that agree",
     ("NOUN", "Animacy"): "it has no form of the other animacy",
 }
-_AROUND_WORDS = re.compile(f"({WORD.pattern})")
-_REMEMBERED_WORDS = 500_000
+_REMEMBERED_WORDS, _REMEMBERED_STRETCHES = 500_000, 800_000
 _IS_ODD = bytes(number % 2 for number in range(256))
 
 
@@ -66,30 +64,36 @@ class _Word(NamedTuple):
     forms: Inflection | None = None
 
 
-class _Kinds(dict[str, int]):
-    """A small number for each spelling, which is odd if the word has forms.
+class _Marks(dict[str, bytes]):
+    """A byte for each character of a stretch of text between two spaces.
 
-    Nearly all of the spoiler's time goes on looking words up, and a bare dictionary of shared
-    numbers is the quickest way.
+    At a word's start it is a small number for the word's kind, which is odd if the word has forms.
+    Elsewhere it is 0. Looking these up is much quicker than finding the words again.
     """
 
     def __init__(self, analyse: Callable[[str], _Word]) -> None:
         """Start empty, with the function that analyses a word when it is first met."""
         self._analyse = analyse
         self._numbers: dict[tuple[str, ...], int] = {}
+        self._shared: dict[bytes, bytes] = {}
 
-    def __missing__(self, written: str) -> int:
-        """Analyse a new spelling, and remember its number."""
-        if len(self) >= _REMEMBERED_WORDS:
+    def __missing__(self, stretch: str) -> bytes:
+        """Analyse the words of a new stretch, and remember its marks."""
+        if len(self) >= _REMEMBERED_STRETCHES:
             self.clear()
-        counted_as, forms = self._analyse(lookup_form(written))
-        number = self._numbers.setdefault(counted_as, len(self._numbers))
-        self[written] = kind = 2 * number + (forms is not None)
-        return kind
+            self._shared.clear()
+        marks = bytearray(len(stretch))
+        for word in WORD.finditer(stretch):
+            counted_as, forms = self._analyse(lookup_form(word[0]))
+            number = self._numbers.setdefault(counted_as, len(self._numbers) + 1)
+            marks[word.start()] = 2 * number + (forms is not None)
+        self[stretch] = shared = self._shared.setdefault(own := bytes(marks), own)
+        return shared
 
-    def tally(self, kinds: bytearray) -> Counter[str]:
-        """Turn the numbers of the words that were met into the census's counts."""
+    def tally(self, marks: bytes) -> Counter[str]:
+        """Turn the marks of the text that was met into the census's counts."""
         counts: Counter[str] = Counter()
+        kinds = marks.translate(None, b"\0")
         for names, number in self._numbers.items():
             if times := kinds.count(2 * number) + kinds.count(2 * number + 1):
                 counts.update(dict.fromkeys(names, times))
@@ -105,33 +109,31 @@ class RunningText:
         self._rule, self._name, self._analyser = rule, analyser, load_analyser(analyser)
         self._forms = lru_cache(_REMEMBERED_WORDS // 5)(self._as_written)
         self._word = lru_cache(_REMEMBERED_WORDS)(self._analyse)
-        self._kinds = _Kinds(self._word)
+        self._marks = _Marks(self._word)
         self._readings = lru_cache(_REMEMBERED_WORDS // 5)(self._all_readings)
         self._inflected = lru_cache(_REMEMBERED_WORDS // 5)(self._inflect)
 
     def read(self, lines: Iterable[Line], counts: Counter[str]) -> list[list[Slot]]:
         """List each line's slots, and add its words to the census in `counts`."""
-        slots, met = [], bytearray()
-        for line in lines:
-            parts = _AROUND_WORDS.split(line.text)
-            met += (kinds := bytes(map(self._kinds.__getitem__, parts[1::2])))
-            if self._rule.strict or self._rule.dependents:
-                slots.append(list(self._in_context(line.text)))
-            else:
-                slots.append(self._out_of_context(parts, kinds.translate(_IS_ODD)))
-        counts.update(self._kinds.tally(met), targets=sum(map(len, slots)))
+        texts, marks_of = [line.text for line in lines], self._marks.__getitem__
+        marks = [b"\0".join(map(marks_of, text.split(" "))) for text in texts]
+        if self._rule.strict or self._rule.dependents:
+            slots = [list(self._in_context(text)) for text in texts]
+        else:
+            slots = list(map(self._out_of_context, texts, marks))
+        counts.update(self._marks.tally(b"".join(marks)), targets=sum(map(len, slots)))
         return slots
 
-    def _out_of_context(self, parts: list[str], has_forms: bytes) -> list[Slot]:
-        """List a line's slots by each word's first reading.
-
-        `parts` are the line's words at odd places, and what lies around them at even ones.
-        """
-        slots, start, passed, at = [], 0, 0, -1
-        while (at := has_forms.find(1, at + 1)) >= 0:
-            start += sum(map(len, parts[passed : (passed := 2 * at + 1)]))
-            word = parts[passed]
-            slots.append(Slot(at, (start, start + len(word)), self._forms(word)))
+    def _out_of_context(self, text: str, marks: bytes) -> list[Slot]:
+        """List a line's slots by each word's first reading."""
+        slots, has_forms = [], marks.translate(_IS_ODD)
+        start = passed = position = 0
+        while (start := has_forms.find(1, start)) >= 0:
+            position += start - passed - marks.count(0, passed, start)
+            word = WORD.match(text, start)
+            assert word
+            slots.append(Slot(position, word.span(), self._forms(word[0])))
+            passed, start = start, word.end()
         return slots
 
     def _as_written(self, written: str) -> Inflection:

@@ -73,14 +73,18 @@ class Inflect:
         lines = list(_lines(sentences))
         if self.needs_annotation:
             lines, census = self.spoiling.spoil_annotated(lines)
+            changed = [
+                Sentence(line.text, old.place, old.copy, line.annotation)
+                for old, line in zip(sentences, lines, strict=True)
+            ]
         else:
             texts, census = self.spoiling.spoil_lines(lines)
-            lines = [Line(0, each) for each in texts]
+            changed = [
+                old if text == old and not old.annotation else Sentence(text, old.place, old.copy)
+                for old, text in zip(sentences, texts, strict=True)
+            ]
         portion.census.add(census)
-        return [
-            Sentence(line.text, old.place, old.copy, line.annotation)
-            for old, line in zip(sentences, lines, strict=True)
-        ]
+        return changed
 
     def closing_note(self, census: Census) -> str | None:
         """Say why the rule matched no word, if it didn't."""

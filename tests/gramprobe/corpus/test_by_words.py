@@ -13,6 +13,7 @@ from gramprobe.corpus.wordpiece import train_wordpiece
 from gramprobe.models.tokenising import left_to_right, load_tokenizer, training_definition
 
 ODD = [*"    \t\u00a0\u0301\u0306\u200b#.-Σσİ中ไ", "##", "[SEP]", "[UNK]"]
+ODD += ',!?;:"()«»…'
 LETTERS = {"russian": "абвеиДО", "other": "abceiDO"}
 
 

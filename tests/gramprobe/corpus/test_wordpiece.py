@@ -6,6 +6,7 @@ import unicodedata
 import pytest
 from tokenizers import Tokenizer
 
+from gramprobe.corpus import wordpiece
 from gramprobe.corpus.sentences import prepare_sentences
 from gramprobe.corpus.sources import find_sources
 from gramprobe.corpus.wordpiece import train_wordpiece
@@ -74,3 +75,18 @@ def test_a_vocabulary_too_small_for_the_script_is_named_from_the_cache_too(train
         with gathered_cautions() as said:
             trained("Chinese", 1200)
         assert ["[UNK]" in note for note in said] == [True]
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+def test_plain_text_gives_the_vocabulary_that_the_normaliser_does(tmp_path, monkeypatch, lowercase):
+    plain = [c for c in map(chr, range(0x2100)) if wordpiece._IS_PLAIN(c)]
+    draw, characters = random.Random(0), [*plain, *"абвГД   " * 20, *"ΣİЀ中"]
+    lines = ["".join(draw.choices(characters, k=30)) for _ in range(500)]
+    (tmp_path / "a.txt").write_text("\n".join(lines), "utf-8")
+    sentences = prepare_sentences(find_sources([str(tmp_path / "a.txt")], layout="lines"), 5, 1)
+    ours = (train_wordpiece(sentences, 900, lowercase) / "tokenizer.json").read_text("utf-8")
+    monkeypatch.setenv("GRAMPROBE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(wordpiece, "_IS_PLAIN", lambda _: False)
+    assert (train_wordpiece(sentences, 900, lowercase) / "tokenizer.json").read_text(
+        "utf-8"
+    ) == ours

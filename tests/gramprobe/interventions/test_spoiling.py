@@ -9,6 +9,9 @@ from hypothesis import strategies as st
 
 import gramprobe as gp
 from gramprobe.errors import UserError
+from gramprobe.interventions.inflect.rules import find_rule
+from gramprobe.interventions.inflect.slots import Line
+from gramprobe.interventions.inflect.spoiling import analyser_reader
 from gramprobe.languages.analyser import load_analyser
 from gramprobe.reading.normalising import normalise
 from gramprobe.reading.scripts import WORD
@@ -63,6 +66,17 @@ def test_a_higher_rate_spoils_a_superset_and_only_words_change(line, number):
     assert WORD.sub("w", every) == WORD.sub("w", line)
     for old, low, high in zip(*map(WORD.findall, (line, some, every)), strict=True):
         assert low in (old, high)
+
+
+@given(st.lists(st.sampled_from([*WORDS, " ", ",", "-", "_"])).map("".join))
+def test_a_slot_has_the_number_and_the_span_of_its_word(line):
+    reader, counts = analyser_reader(find_rule("adj-gender"), "pymorphy3"), Counter()
+    (slots,) = reader.read([Line(0, line)], counts)
+    words = list(WORD.finditer(line))
+    alone = reader.read([Line(0, word[0]) for word in words], Counter())
+    expected = [(at, word.span()) for at, word in enumerate(words) if alone[at]]
+    assert [(slot.position, slot.span) for slot in slots] == expected
+    assert counts["words"] == len(words)
 
 
 def test_the_rate_and_the_choice_of_gender_are_unbiased():

@@ -58,3 +58,13 @@ def test_sentences_that_differ_in_a_mark_have_different_keys(script):
 def test_only_stress_marks_are_dropped_however_a_letter_is_composed():
     for written, expected in {"ѓ ќ ǘ ắ ΐ": "ѓ ќ ǘ ắ ΐ", "Ѐж ё́ж лі́с": "Еж ёж ліс"}.items():
         assert normalise(written) == normalise(unicodedata.normalize("NFD", written)) == expected
+
+
+def test_a_key_is_the_same_whatever_code_page_a_sentence_fits():
+    for character in bytes(range(256)).decode("cp1251", "ignore"):
+        assert sentence_key(f"я{character}z") == sentence_key(f"я{character}z ❤")
+
+
+def test_every_invisible_character_is_dropped():
+    dropped = "\x00\x1b\x7f\x9f\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202e\u2060\ufeff"
+    assert {normalise(f"a{character}b") for character in dropped} == {"ab"}

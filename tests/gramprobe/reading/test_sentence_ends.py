@@ -1,8 +1,11 @@
 """Sentences are found in any script. Each case is written with `|` where a sentence ends."""
 
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from razdel import sentenize
 
 from gramprobe.reading.normalising import normalise
 from gramprobe.reading.sentence_splitting import split_sentences
@@ -43,3 +46,25 @@ def test_splitting_loses_nothing_but_spaces(text):
     parts = split_sentences(normalise(text), cyrillic=False)
     assert "".join(parts).replace(" ", "") == normalise(text).replace(" ", "")
     assert all(part == part.strip() for part in parts)
+
+
+def test_cyrillic_text_has_the_sentences_of_razdel():
+    draw = random.Random(0)
+    words = "дом Дом да Да ул Проф вс тыс ед Ч повел Накл т е А XIV 1 x словацк несловацк".split()  # noqa: SIM905
+    between = [
+        *[" ", ". "] * 6,
+        ".",
+        "? ",
+        "! - ",
+        "… ",
+        ". — ",
+        "... ",
+        ".) ",
+        " :) ",
+        '." ',
+        "!» ",
+    ]
+    between += [" «", "; ", " . ", ".\t", ".  ", "-"]
+    for length in range(3000):
+        text = "".join(draw.choice(words) + draw.choice(between) for _ in range(length % 9))
+        assert split_sentences(text, cyrillic=True) == [each.text for each in sentenize(text)]
