@@ -196,10 +196,11 @@ def test_a_further_seed_and_an_edited_measure_reuse_the_finished_runs(
     out, more = result.folder, without_wandb(arguments) | {"seeds": 2}
     one_seed = load_results([out]).last("log_pppl_difference", model="twin", other="good")
     trained = (out / "seed-0" / "good" / "metrics.csv").stat().st_mtime_ns
+    query = "model == 'good' and task == 'size' and seed == 0"
+    before = result.items.query(query)["score"].mean()  # Items are read on first use.
     (out.parent / "mine.py").write_text(MEASURE.replace(".norm()", ".norm() * 2"))
     again = gp.study(**more)
-    query = "model == 'good' and task == 'size' and seed == 0"
-    before, after = (each.items.query(query)["score"].mean() for each in (result, again))
+    after = again.items.query(query)["score"].mean()
     assert after == pytest.approx(2 * before)
     assert any(note.startswith("The curves of size lack") for note in again.notes)
     curve = again.summary.query("task == 'training/size' and metric == 'score_by_seed'")
