@@ -1,6 +1,6 @@
 """Sentences laid end to end with no padding between them, and attention within each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
+
+_CACHED_VALUES = 1 << 19  # As many queries, keys and values as stay in a processor's cache.
 
 
 class Packed(NamedTuple):
@@ -114,15 +116,25 @@ class Attention:
         if not self.packed.masks:
             context = _attend(projected, self.masks[0], heads, dropout)
             return context if read_at is None else context.index_select(0, read_at)
-        slots = projected.index_select(0, self.packed.slot_tokens)
-        rectangles = slots.split([mask.numel() for mask in self.packed.masks])
+        if projected.is_cpu and not torch.is_grad_enabled():
+            rectangles = self._cached_rectangles(projected)
+        else:
+            slots = projected.index_select(0, self.packed.slot_tokens)
+            sizes = [mask.numel() for mask in self.packed.masks]
+            rectangles = zip(slots.split(sizes), self.masks, strict=True)
         with for_changing_shapes(projected.device):
-            contexts = [
-                _attend(rectangle, mask, heads, dropout, self.causal)
-                for rectangle, mask in zip(rectangles, self.masks, strict=True)
-            ]
+            contexts = [_attend(*each, heads, dropout, self.causal) for each in rectangles]
         wanted = self.packed.token_slots if read_at is None else self.packed.token_slots[read_at]
         return (torch.cat(contexts) if contexts[1:] else contexts[0]).index_select(0, wanted)
+
+    def _cached_rectangles(self, projected: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """Fill the rectangles a few sentences at a time, and give each part with its mask."""
+        sizes = [mask.numel() for mask in self.packed.masks]
+        for tokens, mask in zip(self.packed.slot_tokens.split(sizes), self.masks, strict=True):
+            width = mask.shape[-1]
+            count = max(_CACHED_VALUES // (width * projected.shape[1]), 1)
+            for some, own in zip(tokens.split(count * width), mask.split(count), strict=True):
+                yield projected.index_select(0, some), own
 
 
 def for_changing_shapes(device: torch.device) -> AbstractContextManager[object]:

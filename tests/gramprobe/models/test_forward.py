@@ -65,6 +65,19 @@ def test_loss_and_gradients_equal_the_padded_models(kind, lengths, in_one_row):
     torch.testing.assert_close(*both_ways(kind, lengths, None, in_one_row), atol=3e-5, rtol=1e-3)
 
 
+@pytest.mark.parametrize("kind", ["bert", "modernbert"])
+@pytest.mark.parametrize("cached", [1, 1500])
+@torch.no_grad()
+def test_attending_to_a_few_sentences_at_a_time_changes_no_logit(monkeypatch, kind, cached):
+    monkeypatch.setattr("gramprobe.models.packing._CACHED_VALUES", cached)
+    network, lengths = network_of(kind), [9, 3, 14, 12, 2, 10, 3, 13]
+    ids = torch.from_numpy(np.random.default_rng(0).integers(1, 50, sum(lengths)))
+    assert supports_packing(network)
+    found = packed_logits(network, pack(ids.numpy(), np.array(lengths)), torch.arange(len(ids)))
+    alone = [network(input_ids=own[None]).logits[0] for own in ids.split(lengths)]
+    torch.testing.assert_close(found, torch.cat(alone), atol=1e-4, rtol=1e-3)
+
+
 @pytest.mark.parametrize("kind", OWN)
 def test_the_comparison_notices_sentences_that_run_together(kind):
     fast, padded = both_ways(kind, [5, 9], packed_as=[14])
