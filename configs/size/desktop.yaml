@@ -3,12 +3,13 @@ extends: size/laptop
 model:
   init_args:
     layers: 4
-    hidden_size: 128
+    hidden_size: 192
     heads: 4
     learning_rate: 8e-3
-    weight_decay: 0.05
+    weight_decay: 0.1
 data:
   init_args:
-    vocab_size: 16384
+    vocab_size: 2048  # More words then show their endings as tokens.
+    batch_size: 128
 trainer:
-  max_steps: 5000
+  max_steps: 3600
