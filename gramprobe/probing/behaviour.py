@@ -1,8 +1,7 @@
 """What a model loses when a category is taken out of it, beside random changes of the same size."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, fields
-from functools import cached_property
+from dataclasses import asdict, dataclass
 from math import nan
 from typing import Any
 
@@ -14,10 +13,8 @@ from gramprobe.measures.likelihood import SentenceScore, score_sentences
 from gramprobe.measures.pairs import Pair
 from gramprobe.messages import progress_bar
 from gramprobe.models.editing import editing
-from gramprobe.models.language_model import LanguageModel, ObjectiveName
+from gramprobe.models.language_model import LanguageModel
 from gramprobe.models.packed_layers import Edit
-from gramprobe.models.tokenising import Pieces
-from gramprobe.models.word_masking import WRITTEN_WORD
 from gramprobe.probing.removal import Removal
 from gramprobe.probing.scores import item_rows
 from gramprobe.stats.intervals import SHARE_DIFFERENCE
@@ -32,29 +29,6 @@ _PAIR_COLUMNS = {
     "weight": "weight",
     "right": "score",
 }
-
-
-@dataclass(frozen=True)
-class Retested(LanguageModel):
-    """A model that takes the same tests under many edits, and so tokenises them only once."""
-
-    _known: dict[tuple[str, ...], list[Pieces]] = field(default_factory=dict, init=False)
-
-    @classmethod
-    def of(cls, model: LanguageModel) -> "Retested":
-        """Give the model with the very same network."""
-        return cls(**{each.name: getattr(model, each.name) for each in fields(LanguageModel)})
-
-    @cached_property
-    def objective(self) -> ObjectiveName:
-        """The model's objective, which no edit changes."""
-        return super().objective
-
-    def pieces(self, texts: Sequence[str], word: Any = WRITTEN_WORD) -> list[Pieces]:
-        """Tokenise texts, unless these very texts have been."""
-        if (key := (word.pattern, *texts)) not in self._known:
-            self._known[key] = super().pieces(texts, word)
-        return self._known[key]
 
 
 @dataclass(frozen=True)
@@ -117,7 +91,7 @@ def removal_tables(
     name: str, model: LanguageModel, behaviour: Behaviour, removals: Sequence[Removal]
 ) -> tuple[list[Row], list[Row]]:
     """Test the model intact and under each removal, and give result rows and item rows."""
-    model = Retested.of(model)
+    model = model.remembering()
 
     def under(edit: Edit) -> Outcomes:
         """Take the tests while the edit is at work."""

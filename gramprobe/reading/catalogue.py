@@ -178,7 +178,7 @@ CATALOGUE = {
     **{
         f"multiblimp-{code}": DataSet(
             f"MultiBLiMP's minimal pairs on agreement, in {language}",
-            "CC BY 4.0; Jumelet et al. 2025",
+            "CC BY 4.0; Jumelet et al. 2026",
             {f"{_MULTIBLIMP}/{code}/data.tsv": None},
         )
         for code, language in {"eng": "English", "deu": "German", "rus": "Russian"}.items()
