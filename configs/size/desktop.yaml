@@ -5,6 +5,7 @@ model:
     layers: 4
     hidden_size: 192
     heads: 4
+    tied: false
     learning_rate: 8e-3
     weight_decay: 0.1
 data:

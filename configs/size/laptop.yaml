@@ -5,7 +5,6 @@ model:
     architecture: qwen3  # A Llama that normalises its queries and keys.
     hidden_size: 96
     heads: 3
-    tied: false
     endings: 3
     sampled_softmax: true
     bf16_products: true

@@ -11,7 +11,6 @@ from gramprobe.storage.manifest import MANIFEST
 _LAPTOP = {
     "sampled_softmax": (False, True),
     "bf16_products": (False, True),
-    "tied": (True, False),
     "momentum": (0.95, 0.9),
     "betas": ([0.9, 0.98], [0.8, 0.98]),
     "warmup": (0.033, 0.015),
