@@ -5,12 +5,10 @@ model:
     layers: 4
     hidden_size: 192
     heads: 4
-    tied: false
     learning_rate: 8e-3
     weight_decay: 0.1
 data:
   init_args:
-    vocab_size: 2048  # More words then show their endings as tokens.
     batch_size: 128
 trainer:
-  max_steps: 3600
+  max_steps: 3900
