@@ -29,7 +29,6 @@ LATER_DEFAULTS = {
     "model.quick_dropout": False,
     "model.sampled_softmax": False,
     "model.bf16_products": False,
-    "model.tied": True,
     "model.momentum": 0.95,
     "data.agreement": "ADJ_Gender",
     "data.objective": "masked",

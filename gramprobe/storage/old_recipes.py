@@ -16,7 +16,7 @@ _LAPTOP = {
     "warmup": (0.033, 0.015),
 }
 # A run that records none of these began before the laptop recipe and the demo had them.
-_NEWER_KEYS = {"sampled_softmax", "tied", "momentum"}
+_NEWER_KEYS = {"sampled_softmax", "momentum"}
 
 
 def earlier_laptop_keys(model: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:

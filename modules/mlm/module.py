@@ -64,8 +64,6 @@ class MaskedLanguageModel(LightningModule):
             same, but other values are dropped, so the run's numbers differ as another seed's would.
         sampled_softmax: Under the causal objective, train each target against a sample of the
             vocabulary, which is quicker on a CPU. Every measure still takes the whole softmax.
-        tied: Whether a left-to-right model reads and predicts tokens with one table of embeddings.
-            If not, endings are shared within each of the two.
         momentum: Muon's.
         bf16_products: With the sampled softmax, on a CPU that has instructions for bf16, multiply
             matrices in it. The weights and every measure stay in float32.
@@ -94,7 +92,6 @@ class MaskedLanguageModel(LightningModule):
         endings: int = 0,
         quick_dropout: bool = False,
         sampled_softmax: bool = False,
-        tied: bool = True,
         momentum: float = 0.95,
         bf16_products: bool = False,
     ) -> None:
@@ -153,8 +150,6 @@ class MaskedLanguageModel(LightningModule):
         tokenizer, counts = data.prepared.tokenizer, data.prepared.tokens.token_counts
         if not self.hparams["pretrained"]:
             config = sibling_config(self.hparams, tokenizer, data.max_length, data.objective)
-            if not self.hparams["tied"] and data.objective == "causal":
-                config.tie_word_embeddings = False
             self._build(config, tokenizer, counts, data.synthetic)
             return
         start, name = self._pretrained, self.hparams["pretrained"]
@@ -251,19 +246,11 @@ class MaskedLanguageModel(LightningModule):
             # A fused step is not known to unscale fp16 gradients on MPS.
             return torch.optim.AdamW(groups, **settings, fused=self.device.type != "mps")
         groups.append({"params": turned, "muon": True})
-        return MuonAdamW(
-            groups, self._endings(), self.hparams["momentum"], self._cpu_dtype, **settings
-        )
-
-    def _endings(self) -> list[Endings]:
-        """Number the endings in each table of embeddings that shares them."""
-        if not (longest := self.hparams["endings"]):
-            return []
-        layers = [self.network.get_input_embeddings()]
-        if not self.hparams["tied"]:
-            layers.append(self.network.get_output_embeddings())
-        tables = dict.fromkeys(layer.weight for layer in layers)
-        return [Endings.of(table, self.language_model.tokenizer, longest) for table in tables]
+        endings = None
+        if longest := self.hparams["endings"]:
+            table = self.network.get_input_embeddings().weight
+            endings = Endings.of(table, self.language_model.tokenizer, longest)
+        return MuonAdamW(groups, endings, self.hparams["momentum"], self._cpu_dtype, **settings)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         """Set the step's learning rate, and clip the gradients."""

@@ -1,7 +1,7 @@
 """An AdamW that can leave the layers' matrices to Muon, and let tokens share their endings."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,15 +92,15 @@ class MuonAdamW(torch.optim.AdamW):
     def __init__(
         self,
         groups: list[dict[str, Any]],
-        endings: Sequence[Endings] = (),
+        endings: Endings | None = None,
         momentum: float = 0.95,
         cpu_dtype: torch.dtype = torch.float32,
         **settings: Any,
     ) -> None:
         self._endings, self._momentum, self._cpu_dtype = endings, momentum, cpu_dtype
-        self._shifts = [e.table.new_zeros(len(e.starts), e.table.shape[1]) for e in endings]
         if endings:
-            groups = [*groups, {"params": self._shifts, "weight_decay": 0.0}]
+            self._shifts = endings.table.new_zeros(len(endings.starts), endings.table.shape[1])
+            groups = [*groups, {"params": [self._shifts], "weight_decay": 0.0}]
         # Under fp16 a fused step is given scaled gradients, and is taken even if they overflowed.
         # With None, a GPU takes the `foreach` step, which False would turn off too.
         super().__init__(groups, **settings, fused=groups[0]["params"][0].is_cpu or None)
@@ -117,12 +117,12 @@ class MuonAdamW(torch.optim.AdamW):
                     by_shape[matrix.shape].append(matrix)
             for matrices in by_shape.values():
                 self._take_muon_step(matrices, group)
-        for endings, shifts in zip(self._endings, self._shifts, strict=True):
-            shifts.grad = endings.pooled_gradient()
+        if endings := self._endings:
+            self._shifts.grad = endings.pooled_gradient()
         super().step()
-        for endings, shifts in zip(self._endings, self._shifts, strict=True):
-            endings.table += functional.embedding_bag(endings.of_tokens, shifts, mode="sum")
-            shifts.zero_()
+        if endings:
+            endings.table += functional.embedding_bag(endings.of_tokens, self._shifts, mode="sum")
+            self._shifts.zero_()
         return loss
 
     def _take_muon_step(self, matrices: list[Any], group: dict[str, Any]) -> None:

@@ -6,7 +6,6 @@ import pytest
 import torch
 from torch import nn
 
-from datamodules import PretrainingData
 from gramprobe.errors import UserError
 from modules import MaskedLanguageModel
 from modules.mlm.optimizer import Endings, MuonAdamW, layer_matrices, orthogonalised
@@ -94,7 +93,7 @@ def test_the_shared_step_is_that_of_a_table_with_added_ending_vectors():
     added = nn.Parameter(torch.zeros(len(endings.starts), 4))
     settings = {"lr": 0.05, "weight_decay": 0.1}
     ways = [
-        (lambda: table, MuonAdamW([{"params": [table]}], [endings], **settings)),
+        (lambda: table, MuonAdamW([{"params": [table]}], endings, **settings)),
         (
             lambda: own + added[endings.of_tokens].sum(1),
             torch.optim.AdamW([own, added], **settings),
@@ -117,17 +116,16 @@ def test_muon_is_given_no_table_of_tokens_or_positions():
     assert all(name.startswith("transformer.h.") for name in turned)
 
 
-@pytest.mark.parametrize(
-    ("objective", "tied", "tables"),
-    [("causal", True, 1), ("causal", False, 2), ("masked", False, 1)],
-)
-def test_each_table_of_embeddings_shares_its_endings_once(corpus, objective, tied, tables):
-    module = MaskedLanguageModel(hidden_size=16, endings=2, tied=tied)
-    sizes = {"vocab_size": 300, "max_length": 48, "held_out": 21}
-    module.build_for(PretrainingData(str(corpus), objective=objective, **sizes))
-    layers = module.network.get_input_embeddings(), module.network.get_output_embeddings()
-    assert len({id(layer.weight) for layer in layers}) == tables
-    assert len(module.configure_optimizers().param_groups[-1]["params"]) == tables
+def test_muon_in_bf16_steps_as_in_float32_but_for_rounding():
+    torch.manual_seed(0)
+    gradients, found = torch.randn(2, 40, 16), []
+    for dtype in (torch.float32, torch.bfloat16):
+        weights = [nn.Parameter(torch.zeros_like(each)) for each in gradients]
+        for weight, gradient in zip(weights, gradients, strict=True):
+            weight.grad = gradient.clone()
+        MuonAdamW([{"params": weights, "muon": True}], cpu_dtype=dtype).step()
+        found.append(torch.stack(weights))
+    assert 0 < (found[0] - found[1]).norm() < 0.05 * found[0].norm()
 
 
 @pytest.fixture(scope="module")
