@@ -1,8 +1,13 @@
 # After Patil et al. 2024: is agreement across a prepositional phrase learnt without examples of it?
 corpus: data/replications/filtered/corpus.txt  # Written by examples/replications/make_inputs.py.
 language: en_core_web_sm
-recipe: desktop
-config: {data.vocab_size: 4096}  # The corpus is small.
+recipe: laptop
+config:  # A larger model.
+  model.layers: 4
+  model.hidden_size: 128
+  model.heads: 4
+  model.learning_rate: 8e-3
+  model.weight_decay: 0.05
 steps: 300
 seeds: 3
 arms:
