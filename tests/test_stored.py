@@ -66,8 +66,9 @@ def test_a_run_of_the_earlier_laptop_recipe_goes_on_by_its_own_command(stored):
     run([*command, "--out=run"])
     assert losses() == pytest.approx(expected()["losses"], abs=1e-5)
     run([*command, "--out=new"])
-    assert gp.load_model("run").network.config.tie_word_embeddings
-    assert not gp.load_model("new").network.config.tie_word_embeddings
+    for key in ("sampled_softmax", "bf16_products"):
+        assert f"{key}: true" not in Path("run/config.yaml").read_text("utf-8")
+        assert f"{key}: true" in Path("new/config.yaml").read_text("utf-8")
 
 
 def test_a_newer_format_is_refused_by_name(stored):
