@@ -1,4 +1,4 @@
-# Real text on a laptop, for models that learn agreement in about four minutes of one core.
+# Real text on a laptop, for models that learn agreement in a few minutes of one core.
 extends: pretrain/base
 model:
   init_args:

@@ -27,6 +27,7 @@ def compare_pairs(
     model: LanguageModel, pairs: Sequence[Pair], within_word: bool = True
 ) -> list[Row]:
     """Give a row for each pair, with both members' log-likelihoods and the outcome as `score`."""
+    model = model.remembering()
     return pair_rows(model, pairs, pair_scores(model, pairs, within_word=within_word))
 
 
