@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import median
-from time import perf_counter
+from timeit import repeat
 
 from gramprobe.cores import available_cores
 from gramprobe.corpus.sources import FileSource
@@ -17,6 +17,7 @@ from gramprobe.studies.design import Study
 _TOKENS_IN_A_SENTENCE = {True: 8, False: 21}
 _SHARE_OF_PEAK = 0.5
 _STEP_OVERHEAD_SECONDS = 0.015
+_SAMPLED_HEAD, _BF16_STEP = 1 / 3, 0.6  # Shares of the whole softmax's time, and of float32's.
 _RUN_OVERHEAD_SECONDS = 2
 _SCORING_OVERHEAD_SECONDS = 0.0001
 _PREPARED_BYTES_A_SECOND = 1_100_000
@@ -33,6 +34,10 @@ def announce_plan(study: Study, slots: Sequence[Slot]) -> list[float]:
 
     Return each stage's seconds. Training's are measured once any run has finished.
     """
+    import torch
+
+    from gramprobe.models.bf16 import quickest_dtype
+
     runs, data, model = study.runs, study.good.data, study.good.config.get("model.init_args")
     tasks, device = study.probe_tasks.tasks if study.probe_tasks else [], slots[0].accelerator
     cores = min(sum(slot.threads for slot in slots), available_cores())
@@ -41,9 +46,11 @@ def announce_plan(study: Study, slots: Sequence[Slot]) -> list[float]:
     body = 24 * model["layers"] * model["hidden_size"] ** 2 * tokens
     predicted, copies = (data.mask_rate, tokens) if data.objective == "masked" else (1, 1)
     head = 2 * predicted * data.vocab_size * model["hidden_size"] * tokens
-    step = 3 * (body + head) * data.batch_size / rate + _STEP_OVERHEAD_SECONDS / min(
-        len(slots), cores
-    )
+    trained = body + head
+    if model["sampled_softmax"] and data.objective == "causal":
+        in_bf16 = model["bf16_products"] and quickest_dtype() == torch.bfloat16
+        trained = (body + _SAMPLED_HEAD * head) * (_BF16_STEP if in_bf16 else 1)
+    step = 3 * trained * data.batch_size / rate + _STEP_OVERHEAD_SECONDS / min(len(slots), cores)
     waiting = [run for run in runs if not run.finished]
     steps = sum(r.steps - max(checkpoints_in(r.folder, rolling=True), default=0) for r in waiting)
     probing = sum(len(t.examples) for t in tasks) * (5 * body / rate + _PROBE_SECONDS_A_SENTENCE)
@@ -91,7 +98,7 @@ def announce_plan(study: Study, slots: Sequence[Slot]) -> list[float]:
     times = [cost or 0 for cost in stages.values()]
     besides = ", besides the training" * (None in stages.values())
     basis = (
-        "by the steps of its finished runs" if timed else "give or take a half; --pilot measures it"
+        "by the steps of its finished runs" if timed else "as a first guess; --pilot measures it"
     )
     announce(f"Estimated time: {duration(sum(times))}{besides}, {basis}.")
     return times
@@ -116,13 +123,14 @@ def _operations_a_second() -> float:
     """Time a product of two matrices on one of the processor's threads."""
     import torch
 
-    size = 768
-    matrix, fastest = torch.ones(size, size), float("inf")
-    for _ in range(6):
-        started = perf_counter()
-        (matrix @ matrix)[0, 0].item()
-        fastest = min(fastest, perf_counter() - started)
-    return 2 * size**3 / fastest / torch.get_num_threads()
+    size, threads = 384, torch.get_num_threads()
+    matrix = torch.ones(size, size)
+    torch.set_num_threads(1)  # Several would wait for each other where a core is busy.
+    try:
+        fastest = min(repeat(lambda: matrix @ matrix, number=1, repeat=20))
+    finally:
+        torch.set_num_threads(threads)
+    return 2 * size**3 / fastest
 
 
 def duration(seconds: float) -> str:

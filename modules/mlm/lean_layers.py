@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from gramprobe.models.bf16 import padded
 from gramprobe.models.linear import is_plain_float32, linear
 from gramprobe.models.packing import Packed
-from modules.mlm.bf16 import padded
 
 # A sentence shares a rectangle with longer ones if it fills about this much of its row.
 _LEAST_FILL, _SPARE_SLOTS = 0.75, 2

@@ -13,6 +13,7 @@ from torch import Tensor
 from datamodules.pretraining.batches import Batch
 from gramprobe.errors import UserError
 from gramprobe.models.architectures import dropouts, sibling_config
+from gramprobe.models.bf16 import quickest_dtype
 from gramprobe.models.forward import packed_logits, supports_packing
 from gramprobe.models.language_model import (
     KIND_NAMES,
@@ -23,7 +24,6 @@ from gramprobe.models.language_model import (
 from gramprobe.models.loading import load_model, seeded_network, stored_config
 from gramprobe.models.tokenising import tokenizer_files, tokenizer_from_files
 from gramprobe.stats.randomness import seed_or_global
-from modules.mlm.bf16 import quickest_dtype
 from modules.mlm.loss import summed_loss
 from modules.mlm.optimizer import Endings, MuonAdamW, layer_matrices
 from modules.mlm.quick_dropout import QuickDropout

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from gramprobe.models.bf16 import padded
 from gramprobe.stats.randomness import uniform
-from modules.mlm.bf16 import padded
 
 # A step's targets are dealt among this many samples, which between them hold every token.
 _SAMPLES = 8
