@@ -6,6 +6,7 @@ report's modules load scipy, so each is imported only by the layout that needs i
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from rich import box
@@ -97,9 +98,18 @@ def _preview(result: dict[str, Any]) -> None:
 
 
 def _exposure(result: dict[str, Any]) -> None:
-    """Print each match's count at each checkpoint."""
-    header = ["model", "seed", "match", "step", "count"]
-    print_table("Times read", header, ([row[name] for name in header] for row in result["counts"]))
+    """Print how often each arm had read each match in the end."""
+    last = {(row["match"], row["model"], row["seed"]): row["count"] for row in result["counts"]}
+    counts: dict[str, dict[str, list[int]]] = {}
+    for (match, model, _), count in last.items():
+        counts.setdefault(match, {}).setdefault(model, []).append(count)
+    print_table(
+        "Times read by the last checkpoint, as a mean over the seeds",
+        ["match", *dict.fromkeys(model for _, model, _ in last)],
+        ([match, *(f"{fmean(c):,.1f}" for c in own.values())] for match, own in counts.items()),
+    )
+    where = f"is in {result['file']}" if result["file"] else "is saved by --out"
+    print(f"Each run's count at every checkpoint {where}.")
 
 
 def _history(result: dict[str, Any]) -> None:

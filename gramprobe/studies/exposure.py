@@ -83,7 +83,10 @@ def exposure(
     ]
     rows = [{**item, "metric": "count", "value": item["count"]} for item in items]
     names = ("model", "seed", "match", "step", "count")
-    details = {"counts": [{name: item[name] for name in names} for item in items]}
+    details = {
+        "counts": [{name: item[name] for name in names} for item in items],
+        "file": None if out is None else str(Path(out) / "items.csv"),
+    }
     return stored(Result(rows, items, details), out)
 
 
