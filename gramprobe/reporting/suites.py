@@ -122,21 +122,19 @@ def _drawing(results: Results, places: Sequence[Row], models: Sequence[str]) -> 
 def _table(
     results: Results, name: str, title: str, caption: str, places: list[Row], models: list[str]
 ) -> Table:
-    """Tabulate each place against each model's accuracy, baseline and number of items."""
+    """Give a row for each place and model, with its score, baseline and number of items."""
     rows, has_margins = [], any("mean_margin" in place for place in places)
     for place in places:
-        cells = [_name(place)]
         for model in models:
             row = results.last(place["metric"], model=model, task=place["task"]) or {}
             blind = results.value("baseline", model=model, task=place["task"])
             count = number(row.get("n"))
             if row.get("left_out"):
                 count += f" ({row['left_out']:,} left out)"
-            cells += [with_interval(row), number(blind if blind is None else float(blind)), count]
-            cells += [mean_margin(row)] * has_margins
-        rows.append(cells)
+            cells = [with_interval(row), number(blind if blind is None else float(blind)), count]
+            rows.append([_name(place), model, *cells, *[mean_margin(row)] * has_margins])
     beside = ["baseline", "items", *["margin in nats"] * has_margins]
-    header = ["test", *(cell for model in models for cell in (model, *beside))]
+    header = ["test", "model", places[0]["metric"], *beside]
     return Table(name, title, caption, header, rows)
 
 
