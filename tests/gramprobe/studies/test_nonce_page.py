@@ -5,10 +5,11 @@ import runpy
 import shutil
 import subprocess
 
+import pandas as pd
 import pytest
 
 from lightning_app import run
-from tests.test_docs import ROOT, blocks, save_files, shown
+from tests.test_docs import ROOT, save_files, shown
 
 PAGE = "docs/how-to/nonce-words.md"
 
@@ -25,9 +26,12 @@ def test_the_page_runs_to_its_mixed_model(tmp_path, monkeypatch, capsys, blank_f
         short = ["--seeds=1", "--steps=2", "--wandb.mode=disabled"] * (command == "study")
         run([command, *words, *short])
     printed = capsys.readouterr()
-    assert "8 new words, 0 of them cut" in printed.out
+    assert "12 new words, 0 of them cut" in printed.out
+    [counts] = re.findall(r"(?m)^glim .*", printed.out.partition("Times read")[2])
+    read = pd.read_csv("runs/wugs-read/items.csv").query("match == 'glim' and step == 2")
+    assert list(map(float, counts.split()[1:])) == read["count"].tolist()
+    assert read["count"].sum() > 0
     assert "Scoring the checkpoints" not in printed.err
-    [code] = (text for _, language, text in blocks(PAGE) if language == "r")
-    (tmp_path / "fit.R").write_text(code)
-    fitted = subprocess.run(["Rscript", "fit.R"], capture_output=True, text=True, check=False)
+    [command] = shown(PAGE, "Rscript")
+    fitted = subprocess.run(command, capture_output=True, text=True, check=False)
     assert re.search(r"(?s)wugs-16 .*log2\(1 \+ count\) +-?\d", fitted.stdout), fitted.stderr
