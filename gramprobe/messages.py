@@ -17,7 +17,8 @@ class _ToStandardError(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         """Print a message."""
-        print(record.getMessage(), file=sys.stderr, flush=True)
+        # In one write, or the lines of several workers could run together.
+        print(f"{record.getMessage()}\n", end="", file=sys.stderr, flush=True)
 
 
 _SPEAKER = _ToStandardError()

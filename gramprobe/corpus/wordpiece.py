@@ -54,7 +54,7 @@ def train_wordpiece(
 
     def build(folder: Path) -> None:
         """Train the tokenizer, and save it."""
-        announce(f"Training a WordPiece vocabulary of {vocab_size:,}")
+        announce(f"Training a WordPiece vocabulary of up to {vocab_size:,} tokens")
         quirks = quirks_of(sentences.reading)
         russian = quirks.all_russian or _suits_russian_alphabet(_sample(sentences))
         dropped = ANY_ACUTE if quirks.drops_every_acute else STRESS_MARK

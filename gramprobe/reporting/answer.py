@@ -35,8 +35,9 @@ _VERBS = {
     "lower": ("scores lower", "score lower"),
     "higher": ("scores higher", "score higher"),
     "no effect": ("shows no effect", "show no effect"),
-    UNSETTLED: ("differs", "differ"),
+    UNSETTLED: ("has an effect", "have an effect"),
 }
+_UNITS = {"nats": " nats", "bits": " bits"}
 _REASONS = {
     "too little data": "there are too few test items",
     "not learnt": "neither side clearly beats the test's own baseline",
@@ -51,7 +52,7 @@ def study_question(results: Results, comparisons: Comparisons) -> tuple[str, str
     return (
         f"{changes} to the training text affect {'the score on ' * names.startswith('the ')}{names}?",
         f"Each arm trained {counted(comparisons.rows[0]['seeds'], 'model')} on its own version of "
-        "the text. The arms “good” and “twin” read it unchanged, and are the baseline.",
+        "the text. The arms “good” and “twin” read it unchanged, for comparison.",
     )
 
 
@@ -90,16 +91,17 @@ def what_would_settle(
         return
     seeds: dict[str, int] = {}
     lacking_items = {}
-    for row in rows:
+    for row in sorted(rows, key=lambda row: not row.get("primary")):
         if count := row.get("seeds_to_settle") or row.get("seeds_needed"):
-            seeds[name(row)] = max(seeds.get(name(row), 0), int(count), row["seeds"] + 1)
+            what = "the main question" if row.get("primary") else name(row)
+            seeds[what] = max(seeds.get(what, 0), int(count), row["seeds"] + 1)
         else:
             lacking_items[name(row)] = True
     needs = []
     if seeds:
-        (task, first), most = next(iter(seeds.items())), max(seeds.values())
+        (what, first), most = next(iter(seeds.items())), max(seeds.values())
         needs.append(
-            f"about {first} seeds" + f" for {task} (up to {most} for the rest)" * (most > first)
+            f"about {first} seeds" + f" for {what} (up to {most} for the rest)" * (most > first)
         )
     if lacking_items:
         needs.append(f"more test items for {listed(list(lacking_items), _MOST_TASKS_NAMED)}")
@@ -164,15 +166,15 @@ def _sentence(results: Results, comparisons: Comparisons, arms: list[list[Row]])
         name = task_name(results, rows[0]["task"]) + _figures(results, rows, is_first=not place)
         named.setdefault(_verb(results, rows[0]), []).append(name)
     tasks = {verb: listed(names, _MOST_TASKS_NAMED) for verb, names in named.items()}
-    unsettled, differs = tasks.pop(UNSETTLED, None), _VERBS[UNSETTLED][is_plural]
+    unsettled, matters = tasks.pop(UNSETTLED, None), _VERBS[UNSETTLED][is_plural]
     if not tasks:
-        differs += f" from {against}" * bool(against)
-        return f"The study can't tell whether {subject} {differs} on {unsettled}."
+        matters = f"differ{'s' * (not is_plural)} from {against}" if against else matters
+        return f"The study can't tell whether {subject} {matters} on {unsettled}."
     *clauses, last = (f"{_VERBS[verb][is_plural]} on {names}" for verb, names in tasks.items())
     said = f"{subject} {', '.join([*clauses, 'and ' * bool(clauses) + last])}"
     if unsettled:
         pronoun = "they" if is_plural else "it"
-        said += f"; the study can't tell whether {pronoun} {differs} on {unsettled}"
+        said += f"; the study can't tell whether {pronoun} {matters} on {unsettled}"
     return f"Against {against}, {said}." if against else f"{capitalised(said)}."
 
 
@@ -184,11 +186,12 @@ def _figures(results: Results, rows: Sequence[Row], is_first: bool) -> str:
         task_scale(results, row["task"]),
         row["outcome"] in FINDINGS,
     )
+    unit = _UNITS.get(scale.kind, "")
     if rows[1:] and (is_finding or is_first):
         shown = rows if len(rows) <= _MOST_INTERVALS else [{"value": r["value"]} for r in rows]
-        notes.append(f"{listed([change_text(scale, each) for each in shown])} in turn")
+        notes.append(f"{listed([change_text(scale, each) for each in shown])}{unit} in turn")
     elif is_finding or is_first:
-        effect = change_text(scale, row) + " a step" * is_trend(row)
+        effect = change_text(scale, row) + unit + " from one dose to the next" * is_trend(row)
         if is_first and not is_trend(row):
             others = [row["other"]] if row.get("other") else CONTROLS
             scores = arm_score(results, task, row["model"]), arm_score(results, task, *others)

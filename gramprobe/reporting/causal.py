@@ -206,7 +206,7 @@ def _cka_figure(results: Results) -> Figure:
     add_legend(figure)
     caption = (
         "Linear CKA of sentences' mean states, which no renumbering or rotation of neurons "
-        "changes. In a study, read a changed arm against twin, its baseline, which differs from good "
+        "changes. In a study, read a changed arm against twin, which differs from good "
         "by chance alone. The arm shares good's batches and twin doesn't, so the arm may well be "
         "the closer. Bands are 95% jackknife intervals."
     )

@@ -78,6 +78,8 @@ def brief_examples(results: Results) -> Iterator[Table]:
             rows.append([name, *map(_cut, _side_by_side(best))])
     if rows:
         caption = "The section “The training texts” has more examples, and the counts."
+        if rules(results):
+            caption += " An ambiguous word can be misread, and then changes in another feature too."
         yield Table("changes", "What each arm changed", caption, ("arm", "before", "after"), rows)
 
 
@@ -107,7 +109,7 @@ def corpus_tables(results: Results) -> Iterator[Table]:
     ):
         caption = (
             "Sentences and tokens are counted after the change. Passes are counted over the "
-            "unchanged text, whose order every changed arm follows. Twin, and any sham, read good's "
+            "unchanged text, whose order every changed arm follows. The arm twin reads good's "
             "text in another order."
         )
         yield _counts(results, "arm_texts", "Each arm's training text", caption, arms, _SIZES)

@@ -170,7 +170,7 @@ def _against_rate(results: Results, dosed: dict[str, dict[str, float]], every: l
         panel.xaxis.set_major_formatter("{x:.2g}")
     add_legend(figure)
     caption = (
-        "Rate 0 is the good model, and its distance from twin is the baseline for noise. With k "
+        "Rate 0 is the good model, and its distance from twin shows what chance does. With k "
         "values, a random rule erases the category at (k − 1)/k, so 2/3 for three genders; above "
         "that the agreeing form is the rarest, which can be learnt too. Bands are 95% intervals."
     )

@@ -38,7 +38,7 @@ _LINES_IN_THE_FIRST, _LINES_IN_A_FURTHER, _MOST_FIGURES = 24, 96, 4
 _LINE_INCHES, _AXIS_INCHES = 0.185, 0.55
 _LONGEST_HEADING = 60
 # An interval is cut off where it is so many times as long as all else on its axis.
-_LONGEST_INTERVAL = 3
+_LONGEST_INTERVAL, _ARROWS = 3, ("<", ">")
 _MOST_PANELS = 12
 
 
@@ -85,11 +85,13 @@ def _figure(results: Results, comparisons: Comparisons, name: str, tasks: list[s
     for axes, group in zip(column, groups, strict=True):
         _draw_effects(axes, results, comparisons, group)
     caption = (
-        "Each point is an arm's change from the baseline, at zero, and the grey band is the margin "
-        f"of changes too small to count. {interval_note(comparisons)}"
+        "Each point is an arm's change from the unchanged arms, and the grey band about zero is the "
+        f"margin of changes too small to count. {interval_note(comparisons)}"
     ) + " An arm marked † is set against its own control." * bool(comparisons.controls)
     if any(row.get("trained_on") for row in comparisons.rows):
         caption += " An arm marked ‡ trained on some of that task's items."
+    if any(line.get_marker() in _ARROWS for axes in column for line in axes.lines):
+        caption += " An arrowhead marks an interval that goes on past the axis."
     caption += reading_notes(results, comparisons)
     if len(tasks) < len(comparisons.tasks):
         caption += (
@@ -117,7 +119,7 @@ def _draw_effects(axes: Any, results: Results, comparisons: Comparisons, tasks: 
     for place, row in lines.items():
         _point(axes, place, row, look(row["model"], models)["color"])
         band = (-row["margin"], 2 * row["margin"])  # A trend's is narrower than an arm's.
-        axes.broken_barh([band], (place - 0.5, 1), color="#eeeeee", linewidth=0, zorder=0)
+        axes.broken_barh([band], (place - 0.5, 1), color="#e2e2e2", linewidth=0, zorder=0)
     axes.vlines(0, 0.5, max(lines) + 0.7, color="black", linewidth=0.8, zorder=1)
     whole = list(dict.fromkeys(map(compared, comparisons.rows)))
     short = dict(zip(whole, short_names(whole), strict=True))
@@ -152,7 +154,9 @@ def _point(axes: Any, place: int, row: Row, colour: str) -> None:
     style = {"color": colour, "markerfacecolor": colour if is_finding else "white"}
     style["marker"] = "D" if is_trend(row) else "o"
     points(axes, [row], [place], None, True, linewidth=2, markersize=5.5, **style)
-    for end, edge, side, arrow in zip(("low", "high"), axes.get_xlim(), (-1, 1), "<>", strict=True):
+    for end, edge, side, arrow in zip(
+        ("low", "high"), axes.get_xlim(), (-1, 1), _ARROWS, strict=True
+    ):
         if side * (row.get(end, 0) - edge) > 0:
             axes.plot(edge, place, arrow, color=colour, markersize=5, clip_on=False)
     ink = {"weight": "bold"} if is_finding else {"color": "#555555"}
@@ -203,8 +207,8 @@ def seed_figures(results: Results) -> Iterator[Figure]:
     all_axes[0].set_yticks(range(len(arms)), names)
     all_axes[0].set_ylim(len(arms) - 0.5, -0.5)
     caption = (
-        "Each point is one run, and an arm's seeds stand from top to bottom. Good and twin are the "
-        "baseline for an effect, and a dashed line is the measure's own. The table “Effects” has "
+        "Each point is one run, and an arm's seeds stand from top to bottom. Good and twin read "
+        "the unchanged text, and a dashed line is the measure's baseline. The table “Effects” has "
         "the intervals."
     )
     yield Figure("seeds", "Every run", caption + chosen_note(tasks, scored), figure)

@@ -59,8 +59,8 @@ def _effects(results: Results, comparisons: Comparisons) -> Table:
     if comparisons.is_tested:
         margins = margins_text(task_scale(results, task) for task in comparisons.tasks)
         caption += (
-            f" {correction(results, comparisons)} The margin is {margins}. The file verdict.csv "
-            "has the uncorrected 95% intervals too."
+            f" {correction(results, comparisons)} The margin of no effect is {margins}. The file "
+            "verdict.csv has the uncorrected 95% intervals too."
         )
     caption += (
         " “Trained on” counts the task's items that the arm adds to its training text: its effect "
@@ -90,8 +90,9 @@ def _sensitivity(results: Results, comparisons: Comparisons) -> Table:
     ]
     caption = (
         f"The effect that a study like this finds in {POWER:.0%} of tries, and the seeds that an "
-        f"effect as small as the margin needs. A dash means that no share can move so far, or that "
-        f"{MOST_SEEDS} seeds would not do. Both rest on the spread of these few runs, and so are rough."
+        f"effect as small as the margin needs. A dash means that it is larger than an accuracy can "
+        f"change, or that {MOST_SEEDS} seeds would not do. Both rest on the spread of these few "
+        "runs, and so are rough."
     )
     header = ("measure", "arm", "items", "could find", "margin", "seeds for the margin")
     return Table("sensitivity", "What the study could find", caption, header, rows)

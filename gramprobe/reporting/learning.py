@@ -113,11 +113,10 @@ def _over_training(results: Results, name: str, tasks: list[str]) -> Figure:
             _fit_scale(axes, results.scales[places[start][0]])
     add_legend(figure)
     scale = results.scales[tasks[0]]
-    blind = "the dashed line is the measure’s" if any(has_baseline) else "good is the"
+    caption = "The dashed line is the measure’s baseline. " * any(has_baseline)
     if all(results.scales[task].has_pass_mark for task in tasks):
-        blind = f"{'Higher' if scale.higher_is_better else 'Lower'} is better, and {blind}"
-    caption = (
-        f"{capitalised(blind)} baseline. "
+        caption = f"{'Higher' if scale.higher_is_better else 'Lower'} is better. {caption}"
+    caption += (
         "Bands are 95% intervals over a fixed sample of items, which all models share, so a paired "
         "difference can be clear where the bands overlap."
     ) + " Step 0 is off the scale." * (scale.kind == "log")

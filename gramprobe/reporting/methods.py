@@ -121,6 +121,8 @@ def _arms(results: Results, comparisons: Comparisons) -> Iterator[str]:
             yield f"Words were analysed and inflected with {tool} {cite('pymorphy')}."
         elif name == "annotator":
             yield f"The corpus was annotated with {tool}."
+    if "inflect" in used and {"pymorphy", "annotator"} & {*used}:
+        yield "Where an ambiguous form was misread, another of its features could change too."
 
 
 def _training(facts: dict[str, str]) -> Iterator[str]:
@@ -174,6 +176,7 @@ def _measures(results: Results, comparisons: Comparisons, objective: str | None)
     """List what was measured, and say how sentences were scored."""
     tasks = [task for task in comparisons.tasks if task in results.scales]
     contrasts = dict.fromkeys(filter(None, (results.scales[task].contrast for task in tasks)))
+    conditions = [t for t in tasks if whole_task(results, t) and not results.scales[t].contrast]
     tasks = [task for task in tasks if not whole_task(results, task)]
     named: dict[str, list[str]] = {}
     for task in tasks:
@@ -183,6 +186,9 @@ def _measures(results: Results, comparisons: Comparisons, objective: str | None)
     if phrases:
         phrases[-1] = "and " * bool(phrases[1:]) + phrases[-1]
         yield f"On the finished models we measured {'; '.join(phrases)}."
+    if conditions:
+        names = listed([task_name(results, task) for task in conditions], _MOST_NAMED)
+        yield f"We also judged {names} separately."
     if contrasts:
         yield (
             f"Differences between conditions ({'; '.join(contrasts)}) were taken within each item, "
@@ -306,14 +312,14 @@ def _significance(results: Results, comparisons: Comparisons) -> Iterator[str]:
         f"{margins_text(task_scale(results, task) for task in comparisons.tasks)}."
     )
     yield (
-        "The intervals that we report are those that decided: the one at the comparison's corrected "
-        "level or, for no effect, the 95% interval, extended to zero where it stops short."
+        "Intervals are given at each comparison's corrected level. For no effect we give the 95% "
+        "interval, extended to zero where it stops short."
     )
-    if {"too little data", "not learnt"} & {row["outcome"] for row in comparisons.rows}:
-        yield (
-            "Nothing is concluded from a task with only a few independent items, or from a "
-            "comparison in which neither side clearly beat the task's baseline."
-        )
+    outcomes = {row["outcome"] for row in comparisons.rows}
+    if "too little data" in outcomes:
+        yield "Nothing is concluded from a task with too few independent items for a test."
+    if "not learnt" in outcomes:
+        yield "Nothing is concluded where neither side clearly beat the task's baseline."
 
 
 def _versions(results: Results) -> Iterator[str]:

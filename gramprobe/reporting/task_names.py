@@ -20,7 +20,7 @@ HELD_OUT_TEXTS = {
 _KINDS = {"pairs": "pair set", "suite": "test"}
 _MARGINS = {
     "share": "±{} for an accuracy",
-    "nats": "±{} nats for a margin",
+    "nats": "±{} nats for a difference of log-likelihoods",
     "nats_per_token": "±{} nats a token for SLOR",
     "bits": "±{} bits for surprisal",
     "log": "about ±{:.0%} for a perplexity",
@@ -55,8 +55,11 @@ def task_name(results: Results, task: str) -> str:
     """Give a task's name within a sentence. A user's own name is quoted, so that any reads well."""
     scale, (kind, _, name) = task_scale(results, task), task.partition("/")
     if whole := whole_task(results, task):
-        part = "the contrast “{}” in {}" if scale.contrast else "the condition “{}” of {}"
-        return part.format(task[len(whole) + 1 :], task_name(results, whole))
+        part, link = ("contrast", "in") if scale.contrast else ("condition", "of")
+        # Where only one test has parts, its name would be repeated for nothing.
+        is_unclear = any(whole_task(results, each) not in (None, whole) for each in results.scales)
+        whose = f" {link} {task_name(results, whole)}" * is_unclear
+        return f"the {part} {quoted(task[len(whole) + 1 :])}{whose}"
     if scale.kind == "bits" and kind == "surprisal" and name:
         return f"the surprisal of {quoted(name)}"
     if description := scale.description:

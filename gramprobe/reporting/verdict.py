@@ -51,10 +51,11 @@ def remarks(results: Results) -> Iterator[str]:
         return
     if comparisons.is_tested and not results.texts(SUPERSEDED):
         shared = f"{len(rows):,} comparisons share" if rows[1:] else "one comparison has"
+        which = "An arm with no control" if comparisons.controls else "Each arm"
         yield (
-            f"The verdict is over {rows[0]['seeds']} seeds and the test items together, with the "
-            f"unchanged arms “good” and “twin” as the baseline. Its {shared} a {ALPHA:.0%} chance "
-            "of a false finding."
+            f"The verdict is over {rows[0]['seeds']} seeds and the test items together. Its {shared} "
+            f"a {ALPHA:.0%} chance of a false finding. {which} is set against the unchanged arms "
+            "“good” and “twin”."
         )
     sham = [row["outcome"] for row in rows if row["model"] == SHAM]
     if comparisons.is_tested and sham and set(sham).isdisjoint(FINDINGS):
@@ -65,13 +66,16 @@ def remarks(results: Results) -> Iterator[str]:
     if few := [row for row in comparisons.primary if "low" in row and row["n"] < _FEW_ITEMS]:
         yield (
             f"The answer on {task_name(results, few[0]['task'])} rests on {few[0]['n']} independent "
-            "items. Its interval is widened for so few, but can't allow for a kind of item that none "
-            "of them is."
+            "items. Its interval is wider for that, but items of another kind could give another "
+            "answer."
         )
     if leaks := [row for row in results.select(IN_CORPUS) if "value" in row]:
-        counts = listed([f"{r['value']:,} of {task_name(results, r['task'])}" for r in leaks])
+        counts = [
+            f"{counted(r['value'], 'test sentence')} of {task_name(results, r['task'])}"
+            for r in leaks
+        ]
         yield (
-            f"The training corpus has test sentences: {counts}. The verdict leaves them out; the "
+            f"The training corpus has {listed(counts)}. The verdict leaves such sentences out; the "
             "other figures have them."
         )
     if OWN_TEXT in comparisons.tasks:

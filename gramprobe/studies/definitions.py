@@ -9,7 +9,7 @@ from typing import Any
 from gramprobe.interventions.inflect.rules import PAPER_RULE, find_rule
 from gramprobe.interventions.kinds.reorder import Reorder
 from gramprobe.interventions.specs import CONTROL, OWN_CLASS, Spec
-from gramprobe.reporting.task_names import counted, listed, quoted
+from gramprobe.reporting.task_names import listed, quoted
 
 _MATCHERS = {"pattern": "Matcher", "dependencies": "DependencyMatcher"}
 _NEW_VALUES = {
@@ -30,10 +30,8 @@ def definition(specs: Sequence[Spec], description: str, encoding: str | None = N
             continue
         rate = given.pop("rate", 1)
         clause = _reorder(given, description) if name == "reorder" else _CLAUSES[name](given)
-        among = "copies" if name == "inject" else "sentences"
-        clauses.append(
-            clause + f" (this applied to a random {_percent(rate)} of the {among})" * (rate < 1)
-        )
+        each = "copy" if name == "inject" else "sentence"
+        clauses.append(clause + f", with a probability of {rate:g} for each {each}" * (rate < 1))
     return "; then ".join(clauses)
 
 
@@ -114,7 +112,8 @@ def _reorder(given: Mapping[str, Any], description: str) -> str:
 
 def _inject(given: Mapping[str, Any]) -> str:
     """Say what was added, and how often."""
-    copies = counted(given.get("times", 1), "time")
+    times = given.get("times", 1)
+    copies = "once" if times == 1 else f"{times:,} times"
     return f"each sentence of {_file(given['file'])} was added {copies}, at random places"
 
 

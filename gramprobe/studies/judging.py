@@ -124,8 +124,8 @@ def _subtask_scores(
 def caution_about_leaks(study: Study) -> None:
     """Say, before training, how many test sentences of each task the unchanged corpus has."""
     if leaks := _find_leaks([study.good], list(_known_sentences(study))):
-        counts = ", ".join(f"{len(own.texts):,} of {task}" for task, own in leaks.items())
-        caution(f"The training corpus has test sentences: {counts}. The verdict leaves them out.")
+        counts = ", ".join(f"{len(own.texts):,} in {task}" for task, own in leaks.items())
+        caution(f"The verdict leaves out test sentences that the training corpus has ({counts}).")
 
 
 def _known_sentences(study: Study) -> Iterator[TestSentence]:

@@ -129,3 +129,34 @@ def test_the_methods_do_not_add_up_the_items_of_tests_that_may_share_them():
     assert "sets “a” and “b” (500 independent items each)" in methods_of(Results(rows)).paragraph
     rows = [row | {"n": 40} if row["task"] == "pairs/b" else row for row in rows]
     assert "(40 to 500 independent items each)" in methods_of(Results(rows)).paragraph
+
+
+def test_arms_that_cannot_be_told_are_not_said_to_differ_from_each_other():
+    said, _ = answer(results_of({"pairs/x": {"a": -0.1, "b": -0.05}}, half=0.2))
+    assert said.startswith("The study can't tell whether the arms “a” and “b” have an effect on")
+
+
+def test_the_seeds_for_the_main_question_are_not_those_of_a_lesser_comparison():
+    rows = [
+        row | {"primary": row["model"] == "main", "seeds_to_settle": seeds}
+        for arm, seeds in (("lesser", 34), ("main", 4))
+        for row in experiment_rows({"pairs/x": {arm: -0.1}}, half=0.2)
+        if row["metric"] == "effect"
+    ]
+    *_, advice = answer(Results(rows))
+    assert advice.endswith("about 4 seeds for the main question (up to 34 for the rest).")
+
+
+def test_a_condition_names_its_test_only_where_another_has_conditions_too():
+    tasks = {name: {"x": -0.1} for name in ("pairs/a", "pairs/a/plural", "pairs/b")}
+    alone = results_of(tasks)
+    assert "the condition “plural” (" in next(answer(alone))
+    assert "We also judged the condition “plural” separately." in methods_of(alone).paragraph
+    both = results_of(tasks | {"pairs/b/plural": {"x": -0.1}})
+    assert "the condition “plural” of the pair set “a” (" in next(answer(both))
+
+
+@pytest.mark.parametrize("tool", ["pymorphy", "annotator", None])
+def test_the_methods_say_that_an_analyser_can_misread_a_form_and_gold_tags_cannot(tool):
+    used = [about_row("used", name, "it 1.0") for name in ("inflect", tool) if name]
+    assert ("misread" in methods_of(results_of(FILTERED, *used)).paragraph) == bool(tool)

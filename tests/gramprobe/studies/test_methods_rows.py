@@ -70,7 +70,7 @@ def test_it_names_a_sampled_softmax_and_untied_embeddings_only_where_they_were_u
 DEFINED = [
     (
         {"remove": {"regex": r"\bcats?\b"}, "rate": 0.5},
-        r"“\bcats?\b” was removed (this applied to a random 50%",
+        r"“\bcats?\b” was removed, with a probability of 0.5 for each sentence",
     ),
     ({"remove": {"words": list("abcdefg")}}, "“e” or “f” or “g” was removed"),
     ({"remove": {"words": "lists/cats.txt"}}, "listed in cats.txt"),
