@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from gramprobe.arguments import as_path, as_strings
 from gramprobe.errors import UserError
 from gramprobe.launching.inputs import pair_paths
+from gramprobe.measures.suites.reading import located
 from gramprobe.options import Count, Flag, Share, TwoOrMore
 from gramprobe.storage.result import Result, public
 
@@ -118,10 +119,10 @@ def _test(
             "--by names the column of a --contrast. Give one, as in 'plural - singular'."
         )
     if files:
-        return {"pairs": {"path": _whole(files[0]), "score": "margin", **groups}}
+        return {"pairs": {"path": _whole(located(files[0])), "score": "margin", **groups}}
     if suite:
         chosen = {"paradigms": only} if only else {}
-        return {"suite": {"path": _whole(suite), "score": "margin", **chosen, **groups}}
+        return {"suite": {"path": _whole(located(suite)), "score": "margin", **chosen, **groups}}
     if groups:
         raise UserError(f"--{next(iter(groups))} needs the columns of --pairs or --suite.")
     return {"agreement": {"score": "margin", **({"target": agreement} if agreement else {})}}
