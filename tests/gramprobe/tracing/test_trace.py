@@ -160,6 +160,18 @@ def test_several_targets_and_a_contrast(toy, tmp_path):
     assert difference.corr(one["influence"]) > 0.9
 
 
+@pytest.mark.parametrize("kind", ["suite", "pairs"])
+def test_a_fetched_suite_is_found_by_its_name(toy, tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GRAMPROBE_DATA", str(tmp_path / "fetched"))
+    given = {kind: "blimp", "out": "out", "checkpoints": 1}
+    with pytest.raises(gp.UserError, match="gramprobe fetch blimp"):
+        gp.trace(toy.runs[0], **given)
+    (folder := tmp_path / "fetched" / "blimp").mkdir(parents=True)
+    toy.pairs.to_csv(folder / "mine.csv", index=False)
+    assert gp.trace(toy.runs[0], **given).details["targets"] == [f"{kind}/mine"]
+
+
 def test_what_cannot_be_traced_is_refused_with_its_cause(toy, tmp_path):
     def refused(cause, runs=toy.runs, **changes):
         with pytest.raises(gp.UserError, match=cause):
