@@ -82,7 +82,7 @@ class TrainingData:
             With none, `seed_everything`.
         twin: Draw the order, the masks and the dropout from another seed.
         tokenizer: A tokenizer's name, folder or file. With none, WordPiece is trained on the
-            unspoiled training text.
+            unspoiled training text. The causal objective needs an end-of-text or separator token.
         vocab_size: The size of a trained vocabulary.
         lowercase: Whether a trained vocabulary is lower-cased.
         max_length: Tokens in a sentence. Longer training sentences are cut, and counted.
