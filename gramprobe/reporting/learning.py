@@ -113,7 +113,8 @@ def _over_training(results: Results, name: str, tasks: list[str]) -> Figure:
             _fit_scale(axes, results.scales[places[start][0]])
     add_legend(figure)
     scale = results.scales[tasks[0]]
-    caption = "The dashed line is the measure’s baseline. " * any(has_baseline)
+    caption = "The arm good trained on the unchanged text. "
+    caption += "The dashed line is the measure’s baseline. " * any(has_baseline)
     if all(results.scales[task].has_pass_mark for task in tasks):
         caption = f"{'Higher' if scale.higher_is_better else 'Lower'} is better. {caption}"
     caption += (
@@ -210,9 +211,10 @@ def loss_curves(results: Results) -> Iterator[Figure]:
     late.set(xlabel="step", title="Its second half")
     add_legend(figure)
     caption = (
-        "Each model's loss on its own training text, averaged over short stretches. Good is the "
-        "baseline. A changed arm has its batches as far as the change allows, so their bumps "
-        "coincide, while twin has others. With several seeds, the band is a 95% interval over them"
+        "Each model's loss on its own training text, averaged over short stretches. The arm good "
+        "read the unchanged text. A changed arm has its batches as far as the change allows, so "
+        "their bumps coincide, while twin has others. With several seeds, the band is a 95% "
+        "interval over them"
         f"{', and each thin line is one of them' * bool(by_seed)}."
     )
     yield Figure("fig1_loss", "Training loss", caption, figure)

@@ -141,7 +141,7 @@ def test_the_verdict_is_a_table_and_leaves_out_the_sentences_that_were_trained_o
     expected = means["broken"] - (means["good"] + means["twin"]) / 2
     assert effects["effect"]["size"] == pytest.approx(expected)
 
-    assert any("1 of pairs/given" in note for note in result.notes)
+    assert any("1 in pairs/given" in note for note in result.notes)
     named = pd.read_csv(result.folder / "tables" / "in_corpus.csv")["sentence"].tolist()
     assert {PAIRS[0][0], first_context(arguments["treebank"])} <= set(named)
     assert PAIRS[1][0] not in named

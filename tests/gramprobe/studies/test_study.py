@@ -1,6 +1,7 @@
 import html
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -146,7 +147,8 @@ def test_the_page_draws_every_figure_offline_and_without_errors(study):
         captions = page.locator("figcaption").all_inner_texts()
         browser.close()
     assert len(ink) == len(list((study / "figures").glob("*.pdf"))) == 14
-    assert all("baseline" in caption for caption in captions)
+    # Each caption says what its figure is read against.
+    assert [text for text in captions if not re.search("baseline|unchanged|chance", text)] == []
     assert all("nterval" in caption or "One seed" in caption for caption in captions)
     assert complaints == []
     assert [url for url in requests if not url.startswith("data:")] == [address]

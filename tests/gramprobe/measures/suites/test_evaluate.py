@@ -308,7 +308,7 @@ def test_two_models_get_the_same_sample_a_paired_difference_and_a_page(causal, f
     assert set(zip(found["value"]["copy"], found["p"]["copy"], strict=True)) == {(0, 1)}
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert "&lt;contrary&gt; − first" in page
-    assert page.count("<td>right</td>") == 3  # Its accuracies, and two differences.
+    assert page.count("<td>right</td>") == 5  # Three accuracies, and two differences.
     assert "its baseline counts the test sentences" in page
     assert 'id="behaviour"' not in page
 
