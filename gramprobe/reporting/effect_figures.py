@@ -38,7 +38,8 @@ _LINES_IN_THE_FIRST, _LINES_IN_A_FURTHER, _MOST_FIGURES = 24, 96, 4
 _LINE_INCHES, _AXIS_INCHES = 0.185, 0.55
 _LONGEST_HEADING = 60
 # An interval is cut off where it is so many times as long as all else on its axis.
-_LONGEST_INTERVAL, _ARROWS = 3, ("<", ">")
+_LONGEST_INTERVAL = 3
+_ARROWS = ("<", ">")
 _MOST_PANELS = 12
 
 

@@ -113,10 +113,11 @@ def _over_training(results: Results, name: str, tasks: list[str]) -> Figure:
             _fit_scale(axes, results.scales[places[start][0]])
     add_legend(figure)
     scale = results.scales[tasks[0]]
-    caption = "The arm good trained on the unchanged text. "
-    caption += "The dashed line is the measure’s baseline. " * any(has_baseline)
+    caption = ""
     if all(results.scales[task].has_pass_mark for task in tasks):
-        caption = f"{'Higher' if scale.higher_is_better else 'Lower'} is better. {caption}"
+        caption += f"{'Higher' if scale.higher_is_better else 'Lower'} is better. "
+    caption += "The arm good trained on the unchanged text. "
+    caption += "The dashed line is the measure’s baseline. " * any(has_baseline)
     caption += (
         "Bands are 95% intervals over a fixed sample of items, which all models share, so a paired "
         "difference can be clear where the bands overlap."
