@@ -11,7 +11,7 @@ import torch
 from benchmarks.confirming import harm_of_the_top_tenths, traced_run
 from benchmarks.turns import RELEASE, tree_of
 from gramprobe.measures.suites.reading import read_pairs
-from gramprobe.models.bf16 import quickest_dtype
+from gramprobe.models.bf16 import has_bf16
 from gramprobe.models.loading import load_model
 from gramprobe.probing.activations import readable, sentence_activations
 from gramprobe.probing.collection import collect_tasks
@@ -21,7 +21,6 @@ from gramprobe.reading.tree_files import read_trees
 from lightning_app.training.command import parse
 
 ON_GPU = torch.cuda.is_available()
-_HAS_BF16 = quickest_dtype() == torch.bfloat16
 _SIZES = {
     "base": ["--recipe=paper"],
     "small": ["--recipe=paper", "--model.layers=4", "--model.hidden_size=256", "--model.heads=4"],
@@ -170,7 +169,7 @@ def _other_arithmetic():
     )
     if not ON_GPU and torch.backends.cpu.get_cpu_capability() == "AVX512":
         yield "pretrain-base-avx2", contest(partial(_pretraining, "base"), environment=_AVX2)
-    if not ON_GPU and _HAS_BF16:
+    if not ON_GPU and has_bf16():
         yield "pretrain-base-bf16", contest(partial(_pretraining, "base", precision="bf16-mixed"))
 
 
@@ -194,7 +193,7 @@ CONTESTS = {
         "release.ours",
         "release.earlier",
         _laptop,
-        2 if _HAS_BF16 else 1.5,
+        2 if has_bf16() else 1.5,
         tolerance=0,
         environment=_ONE_THREAD,
     ),

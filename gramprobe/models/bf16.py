@@ -9,14 +9,13 @@ from torch import Tensor
 from torch.nn import functional
 
 
-def quickest_dtype() -> torch.dtype:
-    """Give the type in which this processor multiplies matrices soonest."""
-    has_bf16 = (
+def has_bf16() -> bool:
+    """Tell whether this processor multiplies matrices sooner in bf16 than in float32."""
+    return (
         torch.backends.mkldnn.is_available()
         and torch.backends.cpu.get_cpu_capability() == "AVX512"
         and torch.cpu._is_avx512_bf16_supported()
     )
-    return torch.bfloat16 if has_bf16 else torch.float32
 
 
 def padded(numbers: Tensor, multiple: int, dtype: torch.dtype) -> Tensor:

@@ -34,9 +34,7 @@ def announce_plan(study: Study, slots: Sequence[Slot]) -> list[float]:
 
     Return each stage's seconds. Training's are measured once any run has finished.
     """
-    import torch
-
-    from gramprobe.models.bf16 import quickest_dtype
+    from gramprobe.models.bf16 import has_bf16
 
     runs, data, model = study.runs, study.good.data, study.good.config.get("model.init_args")
     tasks, device = study.probe_tasks.tasks if study.probe_tasks else [], slots[0].accelerator
@@ -48,7 +46,7 @@ def announce_plan(study: Study, slots: Sequence[Slot]) -> list[float]:
     head = 2 * predicted * data.vocab_size * model["hidden_size"] * tokens
     trained = body + head
     if model["sampled_softmax"] and data.objective == "causal":
-        in_bf16 = model["bf16_products"] and quickest_dtype() == torch.bfloat16
+        in_bf16 = model["bf16_products"] and has_bf16()
         trained = (body + _SAMPLED_HEAD * head) * (_BF16_STEP if in_bf16 else 1)
     step = 3 * trained * data.batch_size / rate + _STEP_OVERHEAD_SECONDS / min(len(slots), cores)
     waiting = [run for run in runs if not run.finished]

@@ -13,7 +13,7 @@ from torch import Tensor
 from datamodules.pretraining.batches import Batch
 from gramprobe.errors import UserError
 from gramprobe.models.architectures import dropouts, sibling_config
-from gramprobe.models.bf16 import quickest_dtype
+from gramprobe.models.bf16 import has_bf16
 from gramprobe.models.forward import packed_logits, supports_packing
 from gramprobe.models.language_model import (
     KIND_NAMES,
@@ -184,7 +184,7 @@ class MaskedLanguageModel(LightningModule):
         is_sampled = self.hparams["sampled_softmax"] and self.language_model.objective == "causal"
         self._chances = token_chances(counts) if is_sampled else None
         is_quick = is_sampled and self.hparams["bf16_products"]
-        self._cpu_dtype = quickest_dtype() if is_quick else torch.float32
+        self._cpu_dtype = torch.bfloat16 if is_quick and has_bf16() else torch.float32
 
     def summed_loss(self, batch: Batch, samples: Samples | None = None) -> Tensor:
         """Sum a batch's loss over its targets."""
